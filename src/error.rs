@@ -1,0 +1,96 @@
+//! Everything that can go wrong, sorted by what the caller should do about it.
+
+use std::borrow::Cow;
+use std::fmt::Display;
+
+pub type Result<T = (), E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Error {
+    /// A command's own error, in Redis's words and with its prefix (`ERR`, `WRONGTYPE`...).
+    #[error("{0}")]
+    Command(Cow<'static, str>),
+    /// Bad usage or bad input.
+    #[error("{0}")]
+    Usage(String),
+    /// The database cannot be used, and nothing changed.
+    #[error("{0}")]
+    Unusable(String),
+    /// The file fails its checks.
+    #[error("the database is damaged: {0}")]
+    Damaged(String),
+    /// A write was committed, or may have been, and the caller does not get its reply.
+    #[error("{0}")]
+    ReplyLost(String),
+    /// This signal arrived before the commit.
+    #[error("interrupted")]
+    Interrupted(i32),
+    /// The work tried to change a snapshot. `Database::transact` answers by running it again
+    /// under the writer's lock, so this never reaches a user.
+    #[error("a write was tried on a snapshot")]
+    NeedsWriter,
+}
+
+impl Error {
+    pub const SYNTAX: Self = Self::fixed("ERR syntax error");
+    pub const WRONG_TYPE: Self =
+        Self::fixed("WRONGTYPE Operation against a key holding the wrong kind of value");
+    pub const NOT_INTEGER: Self = Self::fixed("ERR value is not an integer or out of range");
+    pub const NOT_FLOAT: Self = Self::fixed("ERR value is not a valid float");
+    pub const NO_SUCH_KEY: Self = Self::fixed("ERR no such key");
+    pub const OVERFLOW: Self = Self::fixed("ERR increment or decrement would overflow");
+
+    /// A command error whose whole text, prefix included, is known in advance.
+    pub const fn fixed(text: &'static str) -> Self {
+        Self::Command(Cow::Borrowed(text))
+    }
+
+    /// A command error whose whole text, prefix included, is made at run time.
+    pub fn prefixed(text: impl Display) -> Self {
+        // Redis keeps an error on one line, whatever arguments it quotes.
+        Self::Command(text.to_string().replace(['\r', '\n'], " ").into())
+    }
+
+    /// A command error with the usual `ERR` prefix.
+    pub fn err(text: impl Display) -> Self {
+        Self::prefixed(format_args!("ERR {text}"))
+    }
+
+    pub fn arity(command: &str) -> Self {
+        Self::err(format_args!("wrong number of arguments for '{command}' command"))
+    }
+
+    pub fn usage(text: impl Display) -> Self {
+        Self::Usage(text.to_string())
+    }
+
+    pub fn unusable(text: impl Display) -> Self {
+        Self::Unusable(text.to_string())
+    }
+
+    pub fn damaged(text: impl Display) -> Self {
+        Self::Damaged(text.to_string())
+    }
+
+    /// Rewords a command error, and lets every other kind through.
+    pub fn reworded(self, text: &str) -> Self {
+        match self {
+            Self::Command(_) => Self::err(text),
+            other => other,
+        }
+    }
+
+    pub fn exit_status(&self) -> u8 {
+        match self {
+            Self::Command(_) | Self::Usage(_) => 2,
+            Self::Unusable(_) | Self::Damaged(_) | Self::NeedsWriter => 3,
+            Self::ReplyLost(_) => 4,
+            Self::Interrupted(signal) => 128 + *signal as u8,
+        }
+    }
+}
+
+/// An argument as it appears inside an error text: like Redis, up to its first NUL.
+pub fn shown(bytes: &[u8]) -> Cow<'_, str> {
+    String::from_utf8_lossy(&bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())])
+}

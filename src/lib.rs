@@ -1,0 +1,14 @@
+//! Redis's data types and commands on one transactional file, with no server.
+//!
+//! This library exists for the `rkv` binary and its tests; its API is not stable. Each layer
+//! uses only those below it: `cli`, `engine`, `commands`, `types`, `store`, then the rest.
+
+pub mod error;
+pub mod glob;
+pub mod limits;
+pub mod number;
+pub mod quote;
+pub mod reply;
+pub mod signals;
+pub mod spool;
+pub mod store;

@@ -1,0 +1,98 @@
+//! Reads replies back, a token at a time.
+
+use super::{Place, Shape, tag};
+use crate::error::Result;
+use crate::spool::SpoolReader;
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Token<'a> {
+    Nil,
+    NilArray,
+    Bool(bool),
+    Int(i64),
+    Double(f64),
+    Status(&'a [u8]),
+    Bulk(&'a [u8]),
+    Text(&'a [u8]),
+    Error(&'a [u8], Option<Place>),
+    /// A header; [`Shape::values`] says how many values follow.
+    Aggregate(Shape, u64),
+}
+
+pub struct Tokens<'a> {
+    reader: SpoolReader<'a>,
+}
+
+impl<'a> Tokens<'a> {
+    pub(super) fn new(reader: SpoolReader<'a>) -> Self {
+        Self { reader }
+    }
+
+    pub fn is_done(&self) -> bool {
+        self.reader.remaining() == 0
+    }
+
+    /// The column names of the reply that comes next; empty if it has none.
+    pub fn columns(&mut self) -> Result<String> {
+        self.look_ahead(|tokens| {
+            Ok(match tokens.reader.next_array()? {
+                [tag::COLUMNS] => String::from_utf8_lossy(tokens.bytes()?).into_owned(),
+                _ => String::new(),
+            })
+        })
+    }
+
+    /// Runs `look`, then goes back to where it started.
+    pub fn look_ahead<T>(&mut self, look: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let position = self.reader.position();
+        let seen = look(self);
+        self.reader.seek(position);
+        seen
+    }
+
+    /// Passes over `count` whole values.
+    pub fn skip_values(&mut self, mut count: u64) -> Result {
+        while count > 0 {
+            count -= 1;
+            if let Token::Aggregate(shape, len) = self.next_token()? {
+                count += shape.values(len);
+            }
+        }
+        Ok(())
+    }
+
+    /// The next token; there must be one.
+    #[inline]
+    pub fn next_token(&mut self) -> Result<Token<'_>> {
+        let [mut tag] = self.reader.next_array()?;
+        while tag == tag::COLUMNS {
+            self.bytes()?;
+            [tag] = self.reader.next_array()?;
+        }
+        Ok(match tag {
+            tag::NIL => Token::Nil,
+            tag::NIL_ARRAY => Token::NilArray,
+            tag::OK => Token::Status(b"OK"),
+            tag::FALSE | tag::TRUE => Token::Bool(tag == tag::TRUE),
+            tag::INT => Token::Int(i64::from_le_bytes(self.reader.next_array()?)),
+            tag::DOUBLE => Token::Double(f64::from_le_bytes(self.reader.next_array()?)),
+            tag::STATUS => Token::Status(self.bytes()?),
+            tag::BULK => Token::Bulk(self.bytes()?),
+            tag::TEXT => Token::Text(self.bytes()?),
+            tag::ERROR => {
+                let place = Place::from_bytes(self.reader.next_array()?);
+                Token::Error(self.bytes()?, (place != Place(u64::MAX)).then_some(place))
+            }
+            _ => Token::Aggregate(
+                Shape::ALL[usize::from(tag - tag::AGGREGATE)],
+                u64::from_le_bytes(self.reader.next_array()?),
+            ),
+        })
+    }
+
+    #[inline]
+    fn bytes(&mut self) -> Result<&[u8]> {
+        let len = u32::from_le_bytes(self.reader.next_array()?);
+        self.reader.next_bytes(len as usize)
+    }
+}

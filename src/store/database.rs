@@ -1,0 +1,199 @@
+//! A database file, and how one transaction runs on it.
+
+use std::fmt;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
+
+use super::backend::{Backend, Patience};
+use super::create::{NewFile, Published};
+use super::disk::{Disk, TABLE};
+use super::keyspace::{Reader, Writer};
+use super::manifest::Manifest;
+use super::open::{Snapshot, builder, open_to_write};
+use crate::error::{Error, Result};
+use crate::signals;
+
+/// The source of the time, in Unix microseconds.
+#[derive(Clone)]
+pub struct Clock(Arc<dyn Fn() -> i64 + Send + Sync>);
+
+impl Clock {
+    pub fn new(now_micros: impl Fn() -> i64 + Send + Sync + 'static) -> Self {
+        Self(Arc::new(now_micros))
+    }
+
+    pub fn wall() -> Self {
+        Self::new(|| SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_micros() as i64)
+    }
+
+    pub fn now_micros(&self) -> i64 {
+        self.0()
+    }
+}
+
+impl fmt::Debug for Clock {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Clock")
+    }
+}
+
+/// The name of a file and how to use it. The file is open only during a transaction.
+#[derive(Debug, Clone)]
+pub struct Database {
+    pub path: PathBuf,
+    /// How long a transaction may wait for other processes.
+    pub timeout: Duration,
+    pub clock: Clock,
+    /// The size at which the write buffer spills.
+    pub buffer_bytes: usize,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Intent {
+    /// Run on a snapshot first, and take the writer's lock only if the work changes something.
+    /// Reads, refused writes and errors then wait for nobody and flush nothing.
+    TryReading,
+    /// Take the writer's lock from the start.
+    Write,
+}
+
+/// The result of a transaction.
+#[derive(Debug)]
+pub struct Done<T> {
+    pub value: T,
+    /// Whether a change was committed.
+    pub wrote: bool,
+}
+
+impl Database {
+    pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
+
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        Self {
+            path: path.into(),
+            timeout: Self::DEFAULT_TIMEOUT,
+            clock: Clock::wall(),
+            buffer_bytes: 96 << 20,
+        }
+    }
+
+    /// Runs `work` once, on a snapshot.
+    pub fn read<T>(&self, work: impl FnOnce(&mut Reader) -> Result<T>) -> Result<T> {
+        self.guarded(|patience| self.on_snapshot(&Snapshot::open(&self.path, patience)?, |db| work(db)))
+    }
+
+    /// Runs `work` as one transaction, and commits if it succeeds and has changed something.
+    /// `work` may be started again, and only its last run counts.
+    ///
+    /// A transaction that takes the writer's lock leaves signals deferred, so that its caller
+    /// can deliver the reply first and then call [`signals::resume`].
+    pub fn transact<T>(
+        &self,
+        intent: Intent,
+        mut work: impl FnMut(&mut Writer) -> Result<T>,
+    ) -> Result<Done<T>> {
+        self.guarded(|patience| {
+            loop {
+                // Even a sure write looks first: a writable open would alter a foreign file.
+                let snapshot = Snapshot::open(&self.path, patience)?;
+                let tried = self.on_snapshot(&snapshot, |db| match intent {
+                    Intent::TryReading => work(db),
+                    Intent::Write => Err(Error::NeedsWriter),
+                });
+                if !matches!(tried, Err(Error::NeedsWriter)) {
+                    return tried.map(|value| Done { value, wrote: false });
+                }
+                let exists = snapshot.exists();
+                drop(snapshot);
+                signals::defer();
+                let done = match exists {
+                    true => self.on_file(patience, &mut work)?,
+                    false => self.on_new_file(patience, &mut work)?,
+                };
+                if let Some(done) = done {
+                    return Ok(done);
+                }
+            }
+        })
+    }
+
+    /// Names the file in errors, and turns redb's panics on damaged pages into one.
+    pub(super) fn guarded<T>(&self, work: impl FnOnce(Patience) -> Result<T>) -> Result<T> {
+        let result = catch_unwind(AssertUnwindSafe(|| work(Patience::new(self.timeout))));
+        let path = self.path.display();
+        result.unwrap_or_else(|_| Err(Error::damaged("a page cannot be read"))).map_err(|error| match error {
+            Error::Unusable(why) => Error::Unusable(format!("{path}: {why}")),
+            Error::Damaged(why) => Error::Damaged(format!("{path}: {why}")),
+            other => other,
+        })
+    }
+
+    fn on_snapshot<T>(&self, snapshot: &Snapshot, work: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
+        let (disk, manifest) = snapshot.begin()?;
+        work(&mut Writer::begin(self, disk, manifest))
+    }
+
+    /// `None` if the file has gone meanwhile.
+    fn on_file<T>(
+        &self,
+        patience: Patience,
+        work: impl FnOnce(&mut Writer) -> Result<T>,
+    ) -> Result<Option<Done<T>>> {
+        let Some(backend) = open_to_write(&self.path, patience)? else {
+            return Ok(None);
+        };
+        self.write_through(backend, None, work).map(Some)
+    }
+
+    /// `None` if another process made the file first.
+    fn on_new_file<T>(
+        &self,
+        patience: Patience,
+        work: impl FnOnce(&mut Writer) -> Result<T>,
+    ) -> Result<Option<Done<T>>> {
+        let new_file = NewFile::beside(&self.path)?;
+        let done = self.write_through(new_file.backend(patience)?, Some(Manifest::new()), work);
+        // Nobody can see the new file yet, so no failure so far has left anything in doubt.
+        let done = done.map_err(|error| match error {
+            Error::ReplyLost(_) => Error::unusable("the new file could not be written"),
+            other => other,
+        })?;
+        let lost_the_race = done.wrote && new_file.publish(patience)? == Published::TooLate;
+        Ok((!lost_the_race).then_some(done))
+    }
+
+    /// One write transaction, from open to close. A new file has no manifest to load yet.
+    pub(super) fn write_through<T>(
+        &self,
+        backend: Backend,
+        new_manifest: Option<Manifest>,
+        work: impl FnOnce(&mut Writer) -> Result<T>,
+    ) -> Result<Done<T>> {
+        let progress = backend.progress();
+        // Dropping it closes it. A failure to close loses nothing: the next open recovers.
+        let database = builder().create_with_backend(backend)?;
+        let transaction = database.begin_write()?;
+        progress.lock_taken();
+        let disk = Disk::Open(transaction.open_table(TABLE)?);
+        let manifest = new_manifest.map_or_else(|| Manifest::load(&disk), Ok)?;
+        let mut writer = Writer::begin(self, disk, manifest);
+        let value = work(&mut writer)?;
+        let wrote = writer.finish()?;
+        if wrote {
+            progress.committing();
+            let flushes = progress.flushes();
+            let committed = catch_unwind(AssertUnwindSafe(|| transaction.commit().map_err(Error::from)));
+            let committed = committed.unwrap_or_else(|_| Err(Error::damaged("a page cannot be read")));
+            committed.map_err(|error| match progress.flushes() == flushes {
+                // redb commits in two phases, and nothing counts before the first has been flushed.
+                true => error,
+                false => Error::ReplyLost(format!("the write may have been committed: {error}")),
+            })?;
+            // Whatever closing runs into, the commit stands.
+            let _ = catch_unwind(AssertUnwindSafe(|| database.close()));
+        }
+        Ok(Done { value, wrote })
+    }
+}

@@ -1,0 +1,78 @@
+//! The one redb table, seen through whichever kind of transaction is open.
+
+use std::ops::RangeInclusive;
+
+use redb::{AccessGuard, ReadOnlyTable, ReadableTable, Table, TableDefinition};
+
+use crate::error::{Error, Result};
+
+pub(super) const TABLE: TableDefinition<u128, &[u8]> = TableDefinition::new("rkv");
+
+pub(super) enum Disk<'t> {
+    /// There is no file yet.
+    Absent,
+    Snapshot(ReadOnlyTable<u128, &'static [u8]>),
+    Open(Table<'t, u128, &'static [u8]>),
+}
+
+impl<'t> Disk<'t> {
+    pub fn get(&self, row: u128) -> Result<Option<AccessGuard<'_, &'static [u8]>>> {
+        Ok(match self {
+            Self::Absent => None,
+            Self::Snapshot(table) => table.get(row)?,
+            Self::Open(table) => table.get(row)?,
+        })
+    }
+
+    pub fn is_writable(&self) -> bool {
+        matches!(self, Self::Open(_))
+    }
+
+    pub fn table(&mut self) -> Result<&mut Table<'t, u128, &'static [u8]>> {
+        match self {
+            Self::Open(table) => Ok(table),
+            _ => Err(Error::NeedsWriter),
+        }
+    }
+
+    pub fn remove_range(&mut self, rows: RangeInclusive<u128>) -> Result {
+        Ok(self.table()?.retain_in(rows, |_, _| false)?)
+    }
+}
+
+impl From<redb::Error> for Error {
+    fn from(error: redb::Error) -> Self {
+        use std::io::ErrorKind::{InvalidData, UnexpectedEof};
+
+        use redb::Error::*;
+        match error {
+            Corrupted(detail) => Self::Damaged(detail),
+            // rkv's backend reports timeouts and signals this way.
+            Backend(inner) => inner.downcast().map_or_else(Self::unusable, |own| *own),
+            Io(error) if error.kind() == UnexpectedEof => Self::damaged("the file is cut short"),
+            Io(error) if error.kind() == InvalidData => Self::damaged(error),
+            Io(error) => Self::unusable(error),
+            Unsupported => Self::unusable("its file system does not support locks; use a local disk"),
+            DatabaseAlreadyOpen | LockProtocolMismatch => {
+                Self::unusable("another program has it open and does not share it")
+            }
+            TableDoesNotExist(_) | TableTypeMismatch(_) | TableIsMultimap(_) | UpgradeRequired(_) => {
+                Self::unusable("not an rkv database: it is another program's redb file, or damaged")
+            }
+            TypeDefinitionChanged(_) => Self::damaged(error),
+            other => Self::unusable(other),
+        }
+    }
+}
+
+macro_rules! through_redb_error {
+    ($($specific:ident),*) => {$(
+        impl From<redb::$specific> for Error {
+            fn from(error: redb::$specific) -> Self {
+                redb::Error::from(error).into()
+            }
+        }
+    )*};
+}
+
+through_redb_error!(StorageError, TableError, DatabaseError, TransactionError, CommitError, CursorError);

@@ -1,0 +1,218 @@
+//! A run of key and value pairs packed into one buffer: the body of a tree node, and the whole
+//! of a small collection. The bytes in memory are the bytes on disk.
+
+use std::cmp::Ordering;
+use std::ops::Range;
+
+use integer_encoding::VarInt;
+
+use crate::error::{Error, Result};
+
+/// A key and its value.
+pub type Entry<'a> = (&'a [u8], &'a [u8]);
+
+/// Buffers double up to about one node, then grow by an eighth.
+const NODE_CAPACITY: usize = 4096 + 128;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Entries {
+    /// For each entry: the key's length and the value's as varints, then the key and the value.
+    bytes: Vec<u8>,
+    starts: Vec<u32>,
+}
+
+/// The entry that `bytes` starts with, and its encoded size.
+#[inline]
+pub(super) fn parse_entry(bytes: &[u8]) -> Option<(Entry<'_>, usize)> {
+    let (key_len, value_len, header) = match *bytes {
+        [key_len @ ..0x80, value_len @ ..0x80, ..] => (key_len.into(), value_len.into(), 2),
+        _ => {
+            let (key_len, first) = u32::decode_var(bytes)?;
+            let (value_len, second) = u32::decode_var(&bytes[first..])?;
+            (key_len as usize, value_len as usize, first + second)
+        }
+    };
+    let size = header + key_len + value_len;
+    Some((bytes.get(header..size)?.split_at(key_len), size))
+}
+
+/// Byte order. Most keys differ early, which a comparison of whole words finds without a call.
+#[inline]
+pub(super) fn compare(mut a: &[u8], mut b: &[u8]) -> Ordering {
+    for _ in 0..3 {
+        let (Some((x, rest_a)), Some((y, rest_b))) = (a.split_first_chunk(), b.split_first_chunk()) else {
+            let differing = a.iter().zip(b).find(|(x, y)| x != y);
+            return differing.map_or(a.len().cmp(&b.len()), |(x, y)| x.cmp(y));
+        };
+        if x != y {
+            return u64::from_be_bytes(*x).cmp(&u64::from_be_bytes(*y));
+        }
+        (a, b) = (rest_a, rest_b);
+    }
+    a.cmp(b)
+}
+
+impl Entries {
+    pub fn decode(bytes: &[u8]) -> Result<Self> {
+        let mut starts = Vec::with_capacity((bytes.len() / 32).min(128) + 4);
+        let mut at = 0;
+        while at < bytes.len() {
+            starts.push(at as u32);
+            at += parse_entry(&bytes[at..]).ok_or_else(|| Error::damaged("an entry is cut short"))?.1;
+        }
+        Ok(Self { bytes: bytes.to_vec(), starts })
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub fn len(&self) -> usize {
+        self.starts.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.starts.is_empty()
+    }
+
+    /// The entry at `index`, which must exist.
+    #[inline]
+    pub fn get(&self, index: usize) -> Entry<'_> {
+        // Every entry was checked by `decode` or written by `splice`.
+        parse_entry(&self.bytes[self.starts[index] as usize..]).unwrap_or_default().0
+    }
+
+    #[inline]
+    pub fn key(&self, index: usize) -> &[u8] {
+        self.get(index).0
+    }
+
+    pub fn value_mut(&mut self, index: usize) -> &mut [u8] {
+        let (len, end) = (self.get(index).1.len(), self.offset(index + 1));
+        &mut self.bytes[end - len..end]
+    }
+
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = Entry<'_>> + ExactSizeIterator {
+        (0..self.len()).map(|index| self.get(index))
+    }
+
+    /// Where `key` is among entries in any order.
+    pub fn position(&self, key: &[u8]) -> Option<usize> {
+        // The last byte tells most names apart before a call to compare the rest.
+        self.iter().position(|(other, _)| other.last() == key.last() && other == key)
+    }
+
+    /// Where `key` is, or would go, among entries sorted by key.
+    pub fn search(&self, key: &[u8]) -> Result<usize, usize> {
+        self.search_within(0..self.len(), key)
+    }
+
+    #[inline]
+    pub(super) fn search_within(&self, mut within: Range<usize>, key: &[u8]) -> Result<usize, usize> {
+        while !within.is_empty() {
+            let middle = within.start + within.len() / 2;
+            match compare(self.key(middle), key) {
+                Ordering::Less => within.start = middle + 1,
+                Ordering::Equal => return Ok(middle),
+                Ordering::Greater => within.end = middle,
+            }
+        }
+        Err(within.start)
+    }
+
+    pub fn push(&mut self, key: &[u8], value: &[u8]) {
+        self.insert(self.len(), key, value);
+    }
+
+    pub fn insert(&mut self, index: usize, key: &[u8], value: &[u8]) {
+        let start = self.offset(index);
+        self.starts.insert(index, start as u32);
+        self.write(index, start..start, key, value);
+    }
+
+    pub fn replace(&mut self, index: usize, key: &[u8], value: &[u8]) {
+        self.write(index, self.offset(index)..self.offset(index + 1), key, value);
+    }
+
+    pub fn remove(&mut self, range: Range<usize>) {
+        let gap = self.offset(range.start)..self.offset(range.end);
+        self.starts.drain(range.clone());
+        self.resize_gap(gap, 0, range.start);
+    }
+
+    /// Replaces the contents with a part of `other`, reusing the buffers.
+    pub fn copy_from(&mut self, other: &Self, range: Range<usize>) {
+        self.bytes.clear();
+        self.starts.clear();
+        self.extend_from(other, range);
+    }
+
+    pub(super) fn extend_from(&mut self, other: &Self, range: Range<usize>) {
+        let (from, to) = (other.offset(range.start), other.offset(range.end));
+        let shift = (self.bytes.len() as u32).wrapping_sub(from as u32);
+        self.starts.extend(other.starts[range].iter().map(|start| start.wrapping_add(shift)));
+        self.bytes.extend_from_slice(&other.bytes[from..to]);
+    }
+
+    pub(super) fn split_off(&mut self, index: usize) -> Self {
+        let mut right = Self::default();
+        right.bytes.reserve_exact(NODE_CAPACITY.max(self.bytes.len() - self.offset(index)));
+        right.starts.reserve_exact(self.len().min(128));
+        right.extend_from(self, index..self.len());
+        self.remove(index..self.len());
+        self.bytes.shrink_to(NODE_CAPACITY);
+        right
+    }
+
+    /// The index of the first entry that starts in the second half of the bytes.
+    pub(super) fn middle(&self) -> usize {
+        self.starts.partition_point(|&start| (start as usize) < self.bytes.len() / 2)
+    }
+
+    /// The entry at `index` as it is stored, lengths included.
+    pub(super) fn encoded(&self, index: usize) -> &[u8] {
+        &self.bytes[self.offset(index)..self.offset(index + 1)]
+    }
+
+    pub(super) fn heap_bytes(&self) -> usize {
+        self.bytes.capacity() + self.starts.capacity() * size_of::<u32>()
+    }
+
+    #[inline]
+    fn offset(&self, index: usize) -> usize {
+        self.starts.get(index).map_or(self.bytes.len(), |&start| start as usize)
+    }
+
+    /// Makes `gap` hold the entry at `index`.
+    #[inline]
+    fn write(&mut self, index: usize, gap: Range<usize>, key: &[u8], value: &[u8]) {
+        let lengths = [key.len() as u32, value.len() as u32];
+        let header: usize = lengths.iter().map(|len| len.required_space()).sum();
+        let mut at = gap.start;
+        self.resize_gap(gap, header + key.len() + value.len(), index + 1);
+        for len in lengths {
+            at += len.encode_var(&mut self.bytes[at..]);
+        }
+        self.bytes[at..][..key.len()].copy_from_slice(key);
+        self.bytes[at + key.len()..][..value.len()].copy_from_slice(value);
+    }
+
+    /// Makes `gap` `size` bytes wide, moving the entries from `first_moved` on.
+    #[inline]
+    fn resize_gap(&mut self, gap: Range<usize>, size: usize, first_moved: usize) {
+        if size == gap.len() {
+            return;
+        }
+        let old_len = self.bytes.len();
+        let new_len = old_len + size - gap.len();
+        if new_len > self.bytes.capacity() {
+            let roomy = (old_len * 2).clamp(64, NODE_CAPACITY).max(old_len + old_len / 8);
+            self.bytes.reserve_exact(roomy.max(new_len) - old_len);
+        }
+        self.bytes.resize(new_len.max(old_len), 0);
+        self.bytes.copy_within(gap.end..old_len, gap.start + size);
+        self.bytes.truncate(new_len);
+        let shift = (size as u32).wrapping_sub(gap.len() as u32);
+        self.starts[first_moved..].iter_mut().for_each(|start| *start = start.wrapping_add(shift));
+    }
+}

@@ -1,0 +1,259 @@
+//! Changing keys, while keeping the index of deadlines right and freeing what is replaced.
+
+use std::ops::{Deref, DerefMut};
+use std::path::Path;
+
+use fastrand::Rng;
+use foldhash::HashMap;
+
+use super::{DbIndex, Reader};
+use crate::error::{Error, Result};
+use crate::store::disk::Disk;
+use crate::store::forest::Forest;
+use crate::store::manifest::{Manifest, Space};
+use crate::store::{Database, Direction, Millis, Record, Tree, Trees, deadline_key, split_deadline_key};
+
+/// Each commit sweeps this many expired keys, plus two for each deadline that it set, so
+/// sweeping keeps ahead of any writer at a bounded cost to each.
+const SWEEP_BASE: u64 = 16;
+
+pub struct Writer<'t> {
+    reader: Reader<'t>,
+    encoded: Vec<u8>,
+    deadlines_set: u64,
+    /// Keys under WATCH, and whether this transaction has written them since.
+    watched: HashMap<(DbIndex, Vec<u8>), bool>,
+}
+
+impl<'t> Deref for Writer<'t> {
+    type Target = Reader<'t>;
+
+    fn deref(&self) -> &Self::Target {
+        &self.reader
+    }
+}
+
+impl DerefMut for Writer<'_> {
+    fn deref_mut(&mut self) -> &mut Self::Target {
+        &mut self.reader
+    }
+}
+
+/// What must be cleaned up after a record.
+struct Remains {
+    end: Option<Millis>,
+    trees: Trees,
+}
+
+fn remains(encoded: &[u8]) -> Result<Remains> {
+    Record::decode(encoded).map(|record| Remains { end: record.end(), trees: record.trees })
+}
+
+impl<'t> Writer<'t> {
+    pub(in crate::store) fn begin(database: &'t Database, disk: Disk<'t>, manifest: Manifest) -> Self {
+        let stamp = manifest.stamp.wrapping_add(1);
+        let reader = Reader {
+            forest: Forest::new(disk, stamp, manifest.next_id, database.buffer_bytes),
+            manifest,
+            path: Path::new(&database.path),
+            selected: DbIndex::default(),
+            now_micros: database.clock.now_micros(),
+            rng: Rng::new(),
+        };
+        Self { reader, encoded: Vec::new(), deadlines_set: 0, watched: HashMap::default() }
+    }
+
+    /// Hands everything to redb, and says whether there is anything to commit.
+    pub(in crate::store) fn finish(mut self) -> Result<bool> {
+        if !self.has_changed() {
+            return Ok(false);
+        }
+        self.sweep(SWEEP_BASE + 2 * self.deadlines_set)?;
+        let Reader { mut forest, mut manifest, .. } = self.reader;
+        forest.flush()?;
+        manifest.stamp = forest.pager.stamp;
+        manifest.next_id = forest.pager.next_id;
+        manifest.store(&mut forest.pager.disk)?;
+        Ok(true)
+    }
+
+    pub fn has_changed(&self) -> bool {
+        self.forest.pager.changed
+    }
+
+    /// Fails with [`Error::NeedsWriter`] on a snapshot. Work that is costly before its first
+    /// change calls this first, so as not to be done twice.
+    pub fn need_writer(&self) -> Result {
+        if self.forest.pager.disk.is_writable() { Ok(()) } else { Err(Error::NeedsWriter) }
+    }
+
+    /// Stores `record` under `key`. The old record's trees are freed, unless this one keeps them.
+    #[inline]
+    pub fn put(&mut self, key: &[u8], record: &Record<&[u8]>) -> Result {
+        record.encode(&mut self.encoded);
+        let Reader { forest, manifest, selected, .. } = &mut self.reader;
+        let keys = &mut manifest.spaces[selected.number()].keys;
+        let old = forest.put(keys, key, &self.encoded, true, remains)?.transpose()?;
+        if let Some(old) = &old {
+            self.free(&old.trees, &record.trees)?;
+        }
+        self.after_change(key, old.and_then(|old| old.end), record.end())
+    }
+
+    /// Stores a collection, or removes its key if it has become empty.
+    pub fn put_unless_empty(&mut self, key: &[u8], record: &Record<&[u8]>) -> Result {
+        if record.bytes.is_empty() && record.trees.iter().all(Tree::is_empty) {
+            self.remove(key).map(drop)
+        } else {
+            self.put(key, record)
+        }
+    }
+
+    /// Deletes a key, and says whether it was live.
+    pub fn remove(&mut self, key: &[u8]) -> Result<bool> {
+        let Some(old) = self.unlink(key)? else {
+            return Ok(false);
+        };
+        self.free(&old.trees, &[])?;
+        Ok(old.end.is_none_or(|end| self.now() <= end))
+    }
+
+    /// Takes a live key out with its trees intact. The caller must `put` the record somewhere.
+    pub fn take(&mut self, key: &[u8]) -> Result<Option<Record>> {
+        let record = self.get(key)?.map(|record| record.owned());
+        if record.is_some() {
+            self.unlink(key)?;
+        }
+        Ok(record)
+    }
+
+    /// Gives a live key a new deadline, or none. One that is not in the future deletes the key.
+    pub fn set_deadline(&mut self, key: &[u8], deadline: Option<Millis>) -> Result {
+        if deadline.is_some_and(|deadline| deadline <= self.now()) {
+            return self.remove(key).map(drop);
+        }
+        match self.get(key)?.map(|record| record.owned()) {
+            Some(record) => self.put(key, &record.borrowed().with_deadline(deadline)),
+            None => Ok(()),
+        }
+    }
+
+    /// Runs `work` with another database selected.
+    pub fn within<T>(&mut self, db: DbIndex, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        let before = std::mem::replace(&mut self.selected, db);
+        let result = work(self);
+        self.selected = before;
+        result
+    }
+
+    /// Deletes every key of the selected database.
+    pub fn clear(&mut self) -> Result {
+        self.touch_existing(&[self.selected])?;
+        let Space { mut keys, mut ends } = self.space();
+        let mut records = keys.all();
+        while let Some((_, record)) = records.next(self)? {
+            self.free(&remains(record)?.trees, &[])?;
+        }
+        keys.clear(self)?;
+        ends.clear(self)?;
+        *self.space_mut() = Space::default();
+        Ok(())
+    }
+
+    pub fn swap(&mut self, a: DbIndex, b: DbIndex) -> Result {
+        if a != b && [a, b].iter().any(|db| !self.manifest.spaces[db.number()].keys.is_empty()) {
+            self.forest.pager.begin_change()?;
+            self.touch_existing(&[a, b])?;
+            self.manifest.spaces.swap(a.number(), b.number());
+            self.touch_existing(&[a, b])?;
+        }
+        Ok(())
+    }
+
+    /// Deletes up to `limit` expired keys, from any database.
+    pub fn sweep(&mut self, mut limit: u64) -> Result {
+        for db in DbIndex::all() {
+            self.within(db, |this| {
+                while let count @ 1.. = this.expired_count()?.min(limit).min(1 << 16) {
+                    limit -= count;
+                    let mut due = this.space().ends.cursor(0..count, Direction::Forward);
+                    let mut names = Vec::new();
+                    while let Some((entry, _)) = due.next(this)? {
+                        names.push(split_deadline_key(entry)?.1.to_vec());
+                    }
+                    names.sort_unstable();
+                    names.iter().try_for_each(|name| this.remove(name).map(drop))?;
+                }
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Starts noting whether this transaction writes `key`, even to the value that it has.
+    pub fn watch(&mut self, db: DbIndex, key: &[u8]) {
+        self.watched.entry((db, key.to_vec())).or_default();
+    }
+
+    pub fn has_written_watched(&self) -> bool {
+        self.watched.values().any(|&written| written)
+    }
+
+    pub fn unwatch(&mut self) {
+        self.watched.clear();
+    }
+
+    fn space_mut(&mut self) -> &mut Space {
+        let db = self.selected.number();
+        &mut self.manifest.spaces[db]
+    }
+
+    fn unlink(&mut self, key: &[u8]) -> Result<Option<Remains>> {
+        let Reader { forest, manifest, selected, .. } = &mut self.reader;
+        let old = forest.remove(&mut manifest.spaces[selected.number()].keys, key, remains)?.transpose()?;
+        if let Some(old) = &old {
+            self.after_change(key, old.end, None)?;
+        }
+        Ok(old)
+    }
+
+    #[inline]
+    fn free(&mut self, old: &[Tree], kept: &[Tree]) -> Result {
+        for tree in old {
+            if !tree.is_empty() && !kept.iter().any(|kept| kept.id == tree.id) {
+                self.forest.fell(tree.id)?;
+            }
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn after_change(&mut self, key: &[u8], old_end: Option<Millis>, new_end: Option<Millis>) -> Result {
+        if !self.watched.is_empty() {
+            self.watched.entry((self.selected, key.to_vec())).and_modify(|written| *written = true);
+        }
+        if old_end != new_end {
+            let mut ends = self.space().ends;
+            if let Some(end) = old_end
+                && !ends.remove(self, &deadline_key(end, key))?
+            {
+                return Err(Error::damaged("a key is missing from the index of deadlines"));
+            }
+            if let Some(end) = new_end {
+                ends.put(self, &deadline_key(end, key), &[])?;
+                self.deadlines_set += 1;
+            }
+            self.space_mut().ends = ends;
+        }
+        Ok(())
+    }
+
+    fn touch_existing(&mut self, dbs: &[DbIndex]) -> Result {
+        let mut watched = std::mem::take(&mut self.watched);
+        for ((db, key), written) in watched.iter_mut().filter(|((db, _), _)| dbs.contains(db)) {
+            *written |= self.within(*db, |this| this.exists(key))?;
+        }
+        self.watched = watched;
+        Ok(())
+    }
+}

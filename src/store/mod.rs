@@ -1,0 +1,33 @@
+//! The file: opening and locking it, and the counted trees that hold everything in it.
+//!
+//! This is the only layer that knows redb. docs/file-format.md describes the bytes.
+
+mod backend;
+mod create;
+mod cursor;
+mod database;
+mod disk;
+mod entries;
+mod forest;
+mod keyspace;
+mod manifest;
+mod node;
+mod open;
+mod overlay;
+mod record;
+mod rows;
+mod tree;
+mod watcher;
+
+pub use cursor::{Cursor, Direction};
+pub use database::{Clock, Database, Done, Intent};
+pub use entries::{Entries, Entry};
+pub use keyspace::{DbIndex, Fingerprint, Keys, Reader, Writer};
+pub use manifest::FORMAT_VERSION;
+pub use record::{Kind, Record, Trees, deadline_key, from_msgpack, split_deadline_key, to_msgpack};
+pub use rows::Rows;
+pub use tree::Tree;
+pub use watcher::Watcher;
+
+/// A moment in Unix milliseconds.
+pub type Millis = i64;

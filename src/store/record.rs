@@ -1,0 +1,178 @@
+//! What a key maps to. The store knows which trees a record owns and nothing of what is in them,
+//! so deleting, copying and checking a key work alike for every type.
+
+use arrayvec::ArrayVec;
+use integer_encoding::VarInt;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::Millis;
+use super::tree::Tree;
+use crate::error::{Error, Result};
+
+pub type Trees = ArrayVec<Tree, 7>;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    String,
+    List,
+    Set,
+    SortedSet,
+    Hash,
+    Stream,
+    Bloom,
+}
+
+impl Kind {
+    /// In the order of their numbers in the file.
+    pub const ALL: [Self; 7] =
+        [Self::String, Self::List, Self::Set, Self::SortedSet, Self::Hash, Self::Stream, Self::Bloom];
+
+    /// As TYPE gives it.
+    pub fn name(self) -> &'static str {
+        ["string", "list", "set", "zset", "hash", "stream", "MBbloom--"][self as usize]
+    }
+
+    pub fn from_name(name: &[u8]) -> Option<Self> {
+        Self::ALL.into_iter().find(|kind| kind.name().as_bytes().eq_ignore_ascii_case(name))
+    }
+}
+
+const KIND_MASK: u8 = 0x0f;
+const VARIANT: u8 = 0x10;
+const HAS_DEADLINE: u8 = 0x20;
+const HAS_FADE: u8 = 0x40;
+const HAS_TREES: u8 = 0x80;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Record<B = Vec<u8>> {
+    pub kind: Kind,
+    /// One bit for the type's own use, such as "this set holds only integers".
+    pub variant: bool,
+    pub deadline: Option<Millis>,
+    /// When a hash's last field expires, if every field has a deadline.
+    pub fade: Option<Millis>,
+    pub trees: Trees,
+    /// A small value itself, or what a large one needs beside its trees.
+    pub bytes: B,
+}
+
+impl<B: AsRef<[u8]>> Record<B> {
+    pub fn new(kind: Kind, bytes: B) -> Self {
+        Self { kind, variant: false, deadline: None, fade: None, trees: Trees::new(), bytes }
+    }
+
+    pub fn with_trees(self, trees: impl IntoIterator<Item = Tree>) -> Self {
+        Self { trees: trees.into_iter().collect(), ..self }
+    }
+
+    pub fn with_deadline(self, deadline: Option<Millis>) -> Self {
+        Self { deadline, ..self }
+    }
+
+    pub fn with_bytes<C>(&self, bytes: C) -> Record<C> {
+        let Self { kind, variant, deadline, fade, .. } = *self;
+        Record { kind, variant, deadline, fade, trees: self.trees.clone(), bytes }
+    }
+
+    pub fn owned(&self) -> Record {
+        self.with_bytes(self.bytes.as_ref().to_vec())
+    }
+
+    pub fn borrowed(&self) -> Record<&[u8]> {
+        self.with_bytes(self.bytes.as_ref())
+    }
+
+    /// The tree at `index`; one that the record does not list is empty.
+    pub fn tree(&self, index: usize) -> Tree {
+        self.trees.get(index).copied().unwrap_or_default()
+    }
+
+    /// The last moment at which the key exists.
+    pub fn end(&self) -> Option<Millis> {
+        match (self.deadline, self.fade) {
+            (Some(deadline), Some(fade)) => Some(deadline.min(fade)),
+            (deadline, fade) => deadline.or(fade),
+        }
+    }
+
+    pub fn is_live(&self, now: Millis) -> bool {
+        self.end().is_none_or(|end| now <= end)
+    }
+
+    #[inline]
+    pub(super) fn encode(&self, into: &mut Vec<u8>) {
+        let flag = |is_set: bool, flag: u8| if is_set { flag } else { 0 };
+        into.clear();
+        into.push(
+            self.kind as u8
+                | flag(self.variant, VARIANT)
+                | flag(self.deadline.is_some(), HAS_DEADLINE)
+                | flag(self.fade.is_some(), HAS_FADE)
+                | flag(!self.trees.is_empty(), HAS_TREES),
+        );
+        for moment in [self.deadline, self.fade].into_iter().flatten() {
+            into.extend(moment.to_le_bytes());
+        }
+        if !self.trees.is_empty() {
+            into.push(self.trees.len() as u8);
+            for number in self.trees.iter().flat_map(|tree| [tree.id, tree.len, tree.stamp.into()]) {
+                let mut varint = [0; 10];
+                let len = number.encode_var(&mut varint);
+                into.extend(varint.into_iter().take(len));
+            }
+        }
+        into.extend_from_slice(self.bytes.as_ref());
+    }
+}
+
+impl<'a> Record<&'a [u8]> {
+    #[inline]
+    pub fn decode(encoded: &'a [u8]) -> Result<Self> {
+        Self::parse(encoded).ok_or_else(|| Error::damaged("a key's record is malformed"))
+    }
+
+    #[inline]
+    fn parse(mut rest: &'a [u8]) -> Option<Self> {
+        let tag = *rest.split_off_first()?;
+        let mut record = Self::new(*Kind::ALL.get(usize::from(tag & KIND_MASK))?, rest);
+        record.variant = tag & VARIANT != 0;
+        for (flag, moment) in [(HAS_DEADLINE, &mut record.deadline), (HAS_FADE, &mut record.fade)] {
+            if tag & flag != 0 {
+                *moment = Some(Millis::from_le_bytes(*rest.split_off(..8)?.first_chunk()?));
+            }
+        }
+        if tag & HAS_TREES != 0 {
+            for _ in 0..*rest.split_off_first()? {
+                let mut number = || {
+                    let (number, len) = u64::decode_var(rest)?;
+                    rest = &rest[len..];
+                    Some(number)
+                };
+                let tree = Tree { id: number()?, len: number()?, stamp: number()?.try_into().ok()? };
+                record.trees.try_push(tree).ok()?;
+            }
+        }
+        record.bytes = rest;
+        Some(record)
+    }
+}
+
+/// A key for an index by deadline: it sorts by `moment`, then by `name`.
+pub fn deadline_key(moment: Millis, name: &[u8]) -> Vec<u8> {
+    [&(moment ^ Millis::MIN).to_be_bytes(), name].concat()
+}
+
+pub fn split_deadline_key(key: &[u8]) -> Result<(Millis, &[u8])> {
+    let (moment, name) = key.split_first_chunk().ok_or_else(|| Error::damaged("a deadline is cut short"))?;
+    Ok((Millis::from_be_bytes(*moment) ^ Millis::MIN, name))
+}
+
+/// The stored form of a structured part of a value.
+pub fn to_msgpack(value: &impl Serialize) -> Result<Vec<u8>> {
+    rmp_serde::to_vec(value).map_err(Error::unusable)
+}
+
+pub fn from_msgpack<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    rmp_serde::from_slice(bytes).map_err(Error::damaged)
+}
