@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
+use crate::reply::Place;
+
 pub type Result<T = (), E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -10,6 +12,9 @@ pub enum Error {
     /// A command's own error, in Redis's words and with its prefix (`ERR`, `WRONGTYPE`...).
     #[error("{0}")]
     Command(Cow<'static, str>),
+    /// The command at this place in a script failed, with this error.
+    #[error("line {line}: {1}", line = .0.line())]
+    Line(Place, String),
     /// Bad usage or bad input.
     #[error("{0}")]
     Usage(String),
@@ -22,6 +27,9 @@ pub enum Error {
     /// A write was committed, or may have been, and the caller does not get its reply.
     #[error("{0}")]
     ReplyLost(String),
+    /// Whoever read stdout has gone, as after `| head`. rkv ends quietly.
+    #[error("stdout is closed")]
+    PipeClosed,
     /// This signal arrived before the commit.
     #[error("interrupted")]
     Interrupted(i32),
@@ -82,9 +90,10 @@ impl Error {
 
     pub fn exit_status(&self) -> u8 {
         match self {
-            Self::Command(_) | Self::Usage(_) => 2,
+            Self::Command(_) | Self::Line(..) | Self::Usage(_) => 2,
             Self::Unusable(_) | Self::Damaged(_) | Self::NeedsWriter => 3,
             Self::ReplyLost(_) => 4,
+            Self::PipeClosed => 0,
             Self::Interrupted(signal) => 128 + *signal as u8,
         }
     }

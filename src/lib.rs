@@ -3,12 +3,17 @@
 //! This library exists for the `rkv` binary and its tests; its API is not stable. Each layer
 //! uses only those below it: `cli`, `engine`, `commands`, `types`, `store`, then the rest.
 
+pub mod cli;
+pub mod commands;
+pub mod engine;
 pub mod error;
 pub mod glob;
 pub mod limits;
 pub mod number;
+pub mod progress;
 pub mod quote;
 pub mod reply;
 pub mod signals;
 pub mod spool;
 pub mod store;
+pub mod types;

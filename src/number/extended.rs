@@ -7,23 +7,30 @@ use rustc_apfloat::Float;
 use rustc_apfloat::ieee::X87DoubleExtended;
 
 use super::double::{has_nonzero_digit, soft_float};
+use crate::error::{Error, Result};
 
-/// Redis reads a float from a buffer of this size.
-const LONGEST_TEXT: usize = 5 * 1024 - 1;
 const PLACES: usize = 17;
 
 #[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
 pub struct Extended(X87DoubleExtended);
 
 impl Extended {
+    /// Redis reads a float from a buffer of this size.
+    pub const LONGEST_TEXT: usize = 5 * 1024 - 1;
     pub const ZERO: Self = Self(X87DoubleExtended::ZERO);
+
+    pub fn finite_sum(self, other: Self) -> Result<Self> {
+        Some(self + other)
+            .filter(|sum| sum.is_finite())
+            .ok_or(Error::fixed("ERR increment would produce NaN or Infinity"))
+    }
 
     pub fn largest() -> Self {
         Self(X87DoubleExtended::largest())
     }
 
     pub fn parse(text: &[u8]) -> Option<Self> {
-        if text.len() > LONGEST_TEXT {
+        if text.len() > Self::LONGEST_TEXT {
             return None;
         }
         let value: X87DoubleExtended = soft_float(str::from_utf8(text).ok()?)?;

@@ -77,13 +77,15 @@ mod tag {
     pub const TEXT: u8 = 9;
     pub const ERROR: u8 = 10;
     pub const COLUMNS: u8 = 11;
+    pub const DECIMAL: u8 = 12;
     /// Plus the shape's number.
-    pub const AGGREGATE: u8 = 12;
+    pub const AGGREGATE: u8 = 13;
 }
 
 #[derive(Debug, Default)]
 pub struct Replies {
     spool: Spool,
+    may_hold_failures: bool,
 }
 
 /// A point in the stream to go back to.
@@ -126,6 +128,11 @@ impl Replies {
         self.number(tag::DOUBLE, value.to_le_bytes())
     }
 
+    /// A finite number with more digits than a double holds.
+    pub fn decimal(&mut self, digits: &str) -> Result {
+        self.bytes(tag::DECIMAL, digits.as_bytes())
+    }
+
     pub fn status(&mut self, text: &str) -> Result {
         self.bytes(tag::STATUS, text.as_bytes())
     }
@@ -158,6 +165,7 @@ impl Replies {
     /// An error that keeps its place among the replies. With a `place` it is a failed command,
     /// also reported on stderr; without, it is one item of a reply that succeeded.
     pub fn error(&mut self, text: &str, place: Option<Place>) -> Result {
+        self.may_hold_failures |= place.is_some();
         self.number(tag::ERROR, place.unwrap_or(Place(u64::MAX)).to_bytes())?;
         self.spool.push(&(text.len() as u32).to_le_bytes())?;
         self.spool.push(text.as_bytes())
@@ -203,6 +211,11 @@ impl Replies {
 
     pub fn clear(&mut self) {
         self.spool.truncate(0);
+    }
+
+    /// False if it is sure that no failed command is among the replies.
+    pub fn may_hold_failures(&self) -> bool {
+        self.may_hold_failures
     }
 
     pub fn tokens(&self) -> Tokens<'_> {

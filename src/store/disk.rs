@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use redb::{AccessGuard, ReadOnlyTable, ReadableTable, Table, TableDefinition};
+use redb::{AccessGuard, ReadOnlyTable, ReadableTable, ReadableTableMetadata, Table, TableDefinition};
 
 use crate::error::{Error, Result};
 
@@ -21,6 +21,15 @@ impl<'t> Disk<'t> {
             Self::Absent => None,
             Self::Snapshot(table) => table.get(row)?,
             Self::Open(table) => table.get(row)?,
+        })
+    }
+
+    /// The bytes of every row, without redb's own and its free space.
+    pub fn stored_bytes(&self) -> Result<u64> {
+        Ok(match self {
+            Self::Absent => 0,
+            Self::Snapshot(table) => table.stats()?.stored_bytes(),
+            Self::Open(table) => table.stats()?.stored_bytes(),
         })
     }
 

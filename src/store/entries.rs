@@ -120,6 +120,12 @@ impl Entries {
         Err(within.start)
     }
 
+    /// How many keys pass `is_before`, where those that do all come first.
+    pub fn partition_point(&self, is_before: impl Fn(&[u8]) -> bool) -> usize {
+        let key_at = |start: u32| parse_entry(&self.bytes[start as usize..]).unwrap_or_default().0.0;
+        self.starts.partition_point(|&start| is_before(key_at(start)))
+    }
+
     pub fn push(&mut self, key: &[u8], value: &[u8]) {
         self.insert(self.len(), key, value);
     }

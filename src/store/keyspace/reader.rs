@@ -43,6 +43,11 @@ impl<'t> Reader<'t> {
         self.path
     }
 
+    /// How much of the file holds data. Reads all of it, and leaves out the write buffer.
+    pub fn live_bytes(&self) -> Result<u64> {
+        self.forest.pager.disk.stored_bytes()
+    }
+
     pub fn selected(&self) -> DbIndex {
         self.selected
     }
@@ -131,12 +136,14 @@ impl<'t> Reader<'t> {
     }
 }
 
+type NamedRecord<'a> = (&'a [u8], Record<&'a [u8]>);
+
 /// A walk over live keys. No key of its database may be written while it lasts.
 pub struct Keys(Cursor);
 
 impl Keys {
     #[inline]
-    pub fn next(&mut self, db: &mut Reader) -> Result<Option<(&[u8], Record<&[u8]>)>> {
+    pub fn next(&mut self, db: &mut Reader) -> Result<Option<NamedRecord<'_>>> {
         while self.0.advance(db)? {
             if Record::decode(self.0.current().1)?.is_live(db.now()) {
                 let (name, record) = self.0.current();

@@ -1,0 +1,60 @@
+//! The command line: options, rkv's own commands, input and output.
+
+pub mod input;
+mod one_shot;
+mod options;
+pub mod output;
+mod own;
+mod script;
+mod slips;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use crate::error::{Error, Result};
+use crate::signals;
+
+/// How a run ended, when it has nothing more to say.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Status(pub u8);
+
+impl Status {
+    pub const DONE: Self = Self(0);
+    pub const NO: Self = Self(1);
+    /// The errors have been reported.
+    pub const FAILED: Self = Self(2);
+}
+
+pub fn main() -> ExitCode {
+    signals::install();
+    // redb's panics on damaged pages are caught and reported as damage. Any other is rkv's fault.
+    let report_panic = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        if panic.location().is_some_and(|location| location.file().starts_with("src/")) {
+            report_panic(panic);
+        }
+    }));
+    let argv: Vec<OsString> = std::env::args_os().collect();
+    let error = match run(&argv) {
+        Ok(Status(status)) => return status.into(),
+        Err(error) => error,
+    };
+    match &error {
+        Error::PipeClosed => {}
+        Error::Damaged(_) => output::report(format_args!(
+            "{error}\n`rkv check` names what is damaged, and `rkv export --salvage` saves the rest"
+        )),
+        _ => output::report(&error),
+    }
+    if let Error::Interrupted(signal) = error {
+        signals::die_by(signal);
+    }
+    error.exit_status().into()
+}
+
+fn run(argv: &[OsString]) -> Result<Status> {
+    match one_shot::Invocation::parse(argv) {
+        Some(invocation) => invocation.run(),
+        None => own::run(argv),
+    }
+}

@@ -1,0 +1,56 @@
+//! `--raw`, `--exact`, `-0` and the default into a pipe: bare values, flattened.
+
+use super::{Digits, Format, Stdout};
+use crate::error::Result;
+use crate::quote::quoted;
+use crate::reply::{Token, Tokens};
+
+#[inline]
+pub fn print(tokens: &mut Tokens, out: &mut Stdout, format: Format, in_script: bool) -> Result {
+    let mut digits = Digits::default();
+    let end = if format == Format::Nul { b"\0" } else { b"\n" };
+    let (mut left, mut is_lone, mut printed) = (1u64, true, false);
+    while left > 0 {
+        left -= 1;
+        let token = tokens.next_token()?;
+        let value = match token {
+            Token::Aggregate(shape, len) => {
+                left += shape.values(len);
+                is_lone = false;
+                continue;
+            }
+            Token::Nil | Token::NilArray if is_lone => continue,
+            _ => digits.plain(token),
+        };
+        printed = true;
+        let stands_alone = is_lone && !in_script;
+        let is_string = matches!(token, Token::Bulk(_) | Token::Text(_));
+        if format == Format::Lines
+            && !stands_alone
+            && matches!(token, Token::Bulk(_))
+            && has_line_break(value)
+        {
+            out.put(quoted(value))?;
+            out.put(end)?;
+            continue;
+        }
+        out.put(value)?;
+        let is_complete = is_string
+            && is_lone
+            && format != Format::Nul
+            && (value.ends_with(b"\n") || stands_alone && (format == Format::Exact || !is_text(value)));
+        if !is_complete {
+            out.put(end)?;
+        }
+    }
+    if in_script && !printed { out.put(end) } else { Ok(()) }
+}
+
+#[inline]
+fn has_line_break(value: &[u8]) -> bool {
+    memchr::memchr2(b'\n', b'\r', value).is_some()
+}
+
+fn is_text(value: &[u8]) -> bool {
+    memchr::memchr(0, value).is_none() && str::from_utf8(value).is_ok()
+}

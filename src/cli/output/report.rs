@@ -1,0 +1,47 @@
+//! Messages on stderr.
+
+use std::fmt::Display;
+use std::io::Write;
+
+use crate::cli::slips::script_hint;
+use crate::error::Error;
+use crate::quote::printable;
+use crate::reply::Place;
+
+/// Messages quote users' data, so control characters are escaped.
+pub fn report(message: impl Display) {
+    let lines: Vec<String> = message.to_string().split('\n').map(|line| printable(line.as_bytes())).collect();
+    // With stderr gone there is nobody left to tell.
+    let _ = std::io::stderr().write_all(format!("rkv: {}\n", lines.join("\n     ")).as_bytes());
+}
+
+/// The names of a script's inputs, for saying where a command stands.
+#[derive(Debug, Default)]
+pub struct Sources {
+    names: Vec<String>,
+}
+
+impl Sources {
+    /// With no names, places are bare line numbers.
+    pub fn new(names: Vec<String>) -> Self {
+        Self { names }
+    }
+
+    fn describe(&self, place: Place, error: &str) -> String {
+        let name = self.names.get(place.source()).map_or(String::new(), |name| format!("{name}: "));
+        format!("{name}line {}: {error}", place.line())
+    }
+
+    pub fn report(&self, place: Place, error: &str) {
+        let hint = script_hint(error).map_or(String::new(), |hint| format!("\n{hint}"));
+        report(self.describe(place, error) + &hint);
+    }
+
+    /// Names the input in an error about one of its lines, and adds `consequence`.
+    pub fn locate(&self, error: Error, consequence: &str) -> Error {
+        match error {
+            Error::Line(place, why) => Error::Usage(self.describe(place, &why) + consequence),
+            other => other,
+        }
+    }
+}

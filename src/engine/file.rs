@@ -1,0 +1,180 @@
+//! A file as a target.
+
+use std::time::{Duration, Instant};
+
+use super::batch::{Batch, Line, Lines};
+use super::script::Script;
+use super::session::{Run, Session};
+use super::target::{Failure, OnError, Outcome, Target};
+use crate::commands::Wait;
+use crate::error::{Error, Result};
+use crate::reply::{Place, Replies};
+use crate::signals;
+use crate::spool::Spool;
+use crate::store::{Database, DbIndex, Intent, Watcher};
+
+/// A step stops taking commands after this long, which leaves time to commit within 50 ms.
+const STEP_TIME: Duration = Duration::from_millis(25);
+/// After a change that brought it nothing, a waiter rests this many times as long as looking
+/// took, so that a busy file does not keep it busy too.
+const REST_FACTOR: u32 = 20;
+const LONGEST_REST: Duration = Duration::from_millis(2);
+
+pub struct FileTarget {
+    pub database: Database,
+    session: Session,
+    queue: Spool,
+}
+
+impl FileTarget {
+    pub fn new(database: Database, db: DbIndex) -> Self {
+        Self { database, session: Session::on(db), queue: Spool::default() }
+    }
+
+    /// Runs `work` as one transaction. If it fails, the session and `out` are as they were.
+    fn transact<T>(
+        &mut self,
+        on_error: OnError,
+        out: &mut Replies,
+        mut work: impl FnMut(&mut Run) -> Result<T>,
+    ) -> Result<(T, Outcome)> {
+        if self.session.multi.is_none() {
+            self.queue.truncate(0);
+        }
+        let (mark, queued) = (out.mark(), self.queue.len());
+        let result = self.database.transact(Intent::TryReading, |db| {
+            out.rewind(mark);
+            self.queue.truncate(queued);
+            let mut run = Run::new(db, self.session.clone(), &mut self.queue, out, on_error);
+            Ok((work(&mut run)?, run.finish()))
+        });
+        let done = result.inspect_err(|_| {
+            out.rewind(mark);
+            self.queue.truncate(queued);
+        })?;
+        let (value, (session, outcome)) = done.value;
+        self.session = session;
+        Ok((value, Outcome { wrote: done.wrote, ..outcome }))
+    }
+
+    /// Runs lines until time is up or one would wait. A first line that would wait is taken, and
+    /// its wish returned.
+    fn run_some(
+        &mut self,
+        lines: &mut Lines,
+        on_error: OnError,
+        out: &mut Replies,
+    ) -> Result<(Option<Wait>, Outcome)> {
+        let (mut limit, mut stopped) = (usize::MAX, None);
+        while limit > 0 {
+            let mut taken = 0;
+            let result = self.transact(on_error, out, |run| {
+                taken = 0;
+                let start = Instant::now();
+                for line in lines.clone().take(limit) {
+                    let mark = run.out.mark();
+                    if let Some(wait) = run.line(line)? {
+                        run.out.rewind(mark);
+                        let is_first = taken == 0;
+                        taken += usize::from(is_first);
+                        return Ok(is_first.then_some(wait));
+                    }
+                    taken += 1;
+                    if run.outcome.quit || stopped.is_none() && start.elapsed() > STEP_TIME {
+                        break;
+                    }
+                }
+                Ok(None)
+            });
+            match result {
+                // The failure may have been halfway through EXEC, so run what came before it afresh.
+                Err(Error::Line(place, error)) => (limit, stopped) = (taken, Some(Failure { place, error })),
+                Err(error) => return Err(error),
+                Ok((wait, outcome)) => {
+                    let stopped = stopped.filter(|_| taken == limit && wait.is_none());
+                    lines.nth(taken - 1 + usize::from(stopped.is_some()));
+                    return Ok((wait, Outcome { stopped, ..outcome }));
+                }
+            }
+        }
+        lines.next();
+        Ok((None, Outcome { stopped, ..Outcome::default() }))
+    }
+
+    /// Tries a blocking command again whenever the file changes. Nothing is open in between.
+    fn wait(&mut self, line: Line, wait: Wait, on_error: OnError, out: &mut Replies) -> Result<Outcome> {
+        let start = Instant::now();
+        let mut retry = Batch::default();
+        retry.begin(line.place(), line.command()?.name.as_bytes());
+        match wait.retry_args {
+            Some(args) => args.iter().try_for_each(|arg| retry.arg(arg))?,
+            None => line.args().iter().try_for_each(|arg| retry.arg(arg))?,
+        }
+        retry.end();
+        let mut watcher = Watcher::new(&self.database.path);
+        loop {
+            let looking = Instant::now();
+            watcher.arm();
+            let (still_waiting, outcome) = self.run_some(&mut retry.lines(), on_error, out)?;
+            if still_waiting.is_none() {
+                return Ok(outcome);
+            }
+            std::thread::sleep(LONGEST_REST.min(looking.elapsed() * REST_FACTOR));
+            signals::check()?;
+            match wait.timeout.map_or(Some(Duration::MAX), |timeout| timeout.checked_sub(start.elapsed())) {
+                Some(left) => watcher.wait(left),
+                None => return out.nil_array().map(|()| outcome),
+            }
+            signals::check()?;
+        }
+    }
+}
+
+impl Target for FileTarget {
+    fn script(&mut self, script: &Script, on_error: OnError, out: &mut Replies) -> Result<Outcome> {
+        let result = self.transact(on_error, out, |run| {
+            script.replay(|lines| {
+                signals::check()?;
+                for line in lines {
+                    run.line(line)?;
+                    if run.outcome.quit {
+                        return Ok(false);
+                    }
+                }
+                Ok(true)
+            })?;
+            match run.open_multi().map(Failure::unfinished_multi) {
+                Some(Failure { place, error }) if on_error == OnError::Stop => Err(Error::Line(place, error)),
+                unfinished => Ok(unfinished),
+            }
+        });
+        match result {
+            Ok((stopped, outcome)) => Ok(Outcome { stopped, ..outcome }),
+            Err(Error::Line(place, error)) => {
+                Ok(Outcome { stopped: Some(Failure { place, error }), ..Outcome::default() })
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    fn step(&mut self, lines: &mut Lines, on_error: OnError, out: &mut Replies) -> Result<Outcome> {
+        let Some(first) = lines.clone().next() else {
+            return Ok(Outcome::default());
+        };
+        match self.run_some(lines, on_error, out)? {
+            (None, outcome) => Ok(outcome),
+            (Some(wait), Outcome { wrote, .. }) => {
+                let outcome = self.wait(first, wait, on_error, out)?;
+                Ok(Outcome { wrote: wrote || outcome.wrote, ..outcome })
+            }
+        }
+    }
+
+    fn selected(&self) -> DbIndex {
+        self.session.db
+    }
+
+    fn open_multi(&self) -> Option<Place> {
+        self.session.multi.map(|multi| multi.place)
+    }
+}

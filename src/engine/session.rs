@@ -1,0 +1,193 @@
+//! Runs lines inside a transaction, and keeps what outlives one: SELECT, MULTI and WATCH.
+
+use super::batch::{Line, Lines};
+use super::target::{OnError, Outcome};
+use crate::commands::{Args, Command, Control, Handler, Wait};
+use crate::error::{Error, Result};
+use crate::reply::{Place, Replies};
+use crate::spool::Spool;
+use crate::store::{DbIndex, Fingerprint, Writer};
+
+/// Cheap to clone, so that a transaction that starts again can start from the same state.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Session {
+    pub db: DbIndex,
+    pub multi: Option<Multi>,
+    /// Another process's writes show as a changed fingerprint.
+    watched: Vec<(DbIndex, Vec<u8>, Fingerprint)>,
+    /// Whether an earlier transaction of this session wrote a watched key.
+    wrote_watched: bool,
+}
+
+impl Session {
+    pub fn on(db: DbIndex) -> Self {
+        Self { db, ..Self::default() }
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Multi {
+    pub place: Place,
+    /// Where its lines start in the queue.
+    start: u64,
+    len: u64,
+    /// A command was rejected, so EXEC will refuse.
+    doomed: bool,
+}
+
+/// One attempt at one transaction.
+pub(super) struct Run<'r, 't> {
+    db: &'r mut Writer<'t>,
+    session: Session,
+    /// The lines that MULTI has queued. What was there at the start stays, for another attempt.
+    queue: &'r mut Spool,
+    queue_floor: u64,
+    pub out: &'r mut Replies,
+    on_error: OnError,
+    pub outcome: Outcome,
+}
+
+impl<'r, 't> Run<'r, 't> {
+    pub fn new(
+        db: &'r mut Writer<'t>,
+        session: Session,
+        queue: &'r mut Spool,
+        out: &'r mut Replies,
+        on_error: OnError,
+    ) -> Self {
+        db.select(session.db);
+        session.watched.iter().for_each(|(index, key, _)| db.watch(*index, key));
+        Self { db, session, queue_floor: queue.len(), queue, out, on_error, outcome: Outcome::default() }
+    }
+
+    pub fn finish(mut self) -> (Session, Outcome) {
+        self.session.db = self.db.selected();
+        self.session.wrote_watched |= self.db.has_written_watched();
+        (self.session, self.outcome)
+    }
+
+    pub fn open_multi(&self) -> Option<Place> {
+        self.session.multi.map(|multi| multi.place)
+    }
+
+    /// Runs a line. Under [`OnError::Stop`] a failure is an [`Error::Line`].
+    #[inline]
+    pub fn line(&mut self, line: Line) -> Result<Option<Wait>> {
+        let mark = self.out.mark();
+        let result = self.dispatch(line);
+        let Err(Error::Command(error)) = &result else {
+            return result;
+        };
+        if self.on_error == OnError::Stop {
+            return Err(Error::Line(line.place(), error.to_string()));
+        }
+        self.outcome.skipped += 1;
+        self.out.rewind(mark);
+        self.out.error(error, Some(line.place())).map(|()| None)
+    }
+
+    #[inline]
+    fn dispatch(&mut self, line: Line) -> Result<Option<Wait>> {
+        let command = line.command();
+        if let Some(multi) = &mut self.session.multi {
+            multi.doomed |= command.is_err();
+            if is_queued(command.clone()?) {
+                multi.len += 1;
+                self.queue.push(line.as_bytes())?;
+                return self.out.status("QUEUED").map(|()| None);
+            }
+        }
+        let (command, words) = (command?, line.args());
+        let args = &mut Args::new(command.name, &words);
+        self.out.columns((command.columns)(&words))?;
+        match command.handler {
+            Handler::Read(handler) => handler(self.db, args, self.out)?,
+            Handler::Write(handler) => handler(self.db, args, self.out)?,
+            Handler::BlockingRead(handler) => return handler(self.db, args, self.out),
+            Handler::BlockingWrite(handler) => return handler(self.db, args, self.out),
+            Handler::Control(Control::Exec) => self.exec()?,
+            Handler::Control(control) => {
+                self.control(control, args, line.place()).and_then(|()| self.out.ok())?
+            }
+        }
+        Ok(None)
+    }
+
+    fn control(&mut self, control: Control, args: &mut Args, place: Place) -> Result {
+        let in_multi = self.session.multi.is_some();
+        match control {
+            Control::Select => self.db.select(args.db_index()?),
+            Control::Multi if in_multi => return Err(Error::fixed("ERR MULTI calls can not be nested")),
+            Control::Multi => {
+                self.session.multi = Some(Multi { place, start: self.queue.len(), len: 0, doomed: false })
+            }
+            Control::Exec | Control::Discard => {
+                let multi = self.session.multi.take().ok_or(Error::fixed("ERR DISCARD without MULTI"))?;
+                self.queue.truncate(multi.start.max(self.queue_floor));
+                self.unwatch();
+            }
+            Control::Watch if in_multi => return Err(Error::fixed("ERR WATCH inside MULTI is not allowed")),
+            Control::Watch => {
+                let index = self.db.selected();
+                for key in args.rest() {
+                    self.session.watched.push((index, key.to_vec(), self.db.fingerprint(key)?));
+                    self.db.watch(index, key);
+                }
+            }
+            Control::Unwatch => self.unwatch(),
+            Control::Quit => self.outcome.quit = true,
+        }
+        Ok(())
+    }
+
+    fn exec(&mut self) -> Result {
+        let multi = self.session.multi.take().ok_or(Error::fixed("ERR EXEC without MULTI"))?;
+        let is_spoiled = self.is_watch_spoiled()?;
+        self.unwatch();
+        // No queued command touches the queue, so it can be lent out meanwhile.
+        let queue = std::mem::take(self.queue);
+        let result = if multi.doomed {
+            Err(Error::fixed("EXECABORT Transaction discarded because of previous errors."))
+        } else if is_spoiled {
+            self.out.nil_array()
+        } else {
+            self.run_queued(&queue, multi)
+        };
+        *self.queue = queue;
+        self.queue.truncate(multi.start.max(self.queue_floor));
+        result
+    }
+
+    fn run_queued(&mut self, queue: &Spool, multi: Multi) -> Result {
+        self.out.array(multi.len)?;
+        let mut reader = queue.reader();
+        reader.seek(multi.start);
+        for _ in 0..multi.len {
+            let start = reader.position();
+            let size = u32::from_le_bytes(reader.next_array()?);
+            reader.seek(start);
+            Lines::new(reader.next_bytes(size as usize)?).try_for_each(|line| self.line(line).map(drop))?;
+        }
+        Ok(())
+    }
+
+    fn is_watch_spoiled(&mut self) -> Result<bool> {
+        let mut spoiled = self.session.wrote_watched || self.db.has_written_watched();
+        for (index, key, seen) in &self.session.watched {
+            spoiled |= self.db.within(*index, |db| db.fingerprint(key))? != *seen;
+        }
+        Ok(spoiled)
+    }
+
+    fn unwatch(&mut self) {
+        self.session.watched.clear();
+        self.session.wrote_watched = false;
+        self.db.unwatch();
+    }
+}
+
+/// Whether MULTI puts the command off until EXEC.
+fn is_queued(command: &Command) -> bool {
+    use Control::{Discard, Exec, Multi, Quit, Watch};
+    !matches!(command.handler, Handler::Control(Exec | Discard | Multi | Watch | Quit))
+}

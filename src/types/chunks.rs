@@ -1,0 +1,89 @@
+//! A long run of bytes as numbered chunks in a tree. What is not stored is zero: a chunk may be
+//! absent, or end early.
+
+use std::ops::Range;
+
+use crate::error::{Error, Result};
+use crate::store::{Cursor, Direction, Reader, Tree, Writer};
+
+/// Four chunks fill a node, and a chunk is a whole number of 64-bit words.
+pub const CHUNK_BYTES: u64 = 1008;
+
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Chunks {
+    pub tree: Tree,
+}
+
+fn chunk_key(offset: u64) -> [u8; 4] {
+    ((offset / CHUNK_BYTES) as u32).to_be_bytes()
+}
+
+impl Chunks {
+    /// Fills `into` with the bytes from `offset` on.
+    pub fn read_into(&self, db: &mut Reader, mut offset: u64, mut into: &mut [u8]) -> Result {
+        into.fill(0);
+        while !into.is_empty() {
+            let within = (offset % CHUNK_BYTES) as usize;
+            let part;
+            (part, into) = into.split_at_mut(into.len().min(CHUNK_BYTES as usize - within));
+            let chunk = self.tree.get(db, &chunk_key(offset))?.unwrap_or_default();
+            let stored = chunk.get(within..).unwrap_or_default();
+            let len = stored.len().min(part.len());
+            part[..len].copy_from_slice(&stored[..len]);
+            offset += part.len() as u64;
+        }
+        Ok(())
+    }
+
+    pub fn write(&mut self, db: &mut Writer, mut offset: u64, mut bytes: &[u8]) -> Result {
+        while !bytes.is_empty() {
+            let within = (offset % CHUNK_BYTES) as usize;
+            let part;
+            (part, bytes) = bytes.split_at(bytes.len().min(CHUNK_BYTES as usize - within));
+            let (key, span) = (chunk_key(offset), within..within + part.len());
+            let old = self.tree.get(db, &key)?.unwrap_or_default();
+            if old.len() >= span.end {
+                self.tree.update(db, &key, |chunk| chunk[span].copy_from_slice(part))?;
+            } else if old.len() > within || part.iter().any(|&byte| byte != 0) {
+                let mut chunk = [0; CHUNK_BYTES as usize];
+                chunk[..old.len()].copy_from_slice(old);
+                chunk[span.clone()].copy_from_slice(part);
+                self.tree.put(db, &key, &chunk[..span.end])?;
+            }
+            offset += part.len() as u64;
+        }
+        Ok(())
+    }
+
+    /// Walks the stored parts of `range`, skipping what is absent.
+    pub fn pieces(&self, db: &mut Reader, range: Range<u64>) -> Result<Pieces> {
+        let first = self.tree.rank(db, &chunk_key(range.start))?;
+        let end = self.tree.rank_after(db, &chunk_key(range.end.saturating_sub(1)))?;
+        Ok(Pieces::new(self.tree.cursor(first..end, Direction::Forward), range))
+    }
+}
+
+/// The stored parts of a range of bytes, in order. The gaps between them are zeros.
+pub struct Pieces {
+    chunks: Cursor,
+    range: Range<u64>,
+}
+
+impl Pieces {
+    /// `chunks` are keyed by their number.
+    pub(super) fn new(chunks: Cursor, range: Range<u64>) -> Self {
+        Self { chunks, range }
+    }
+
+    /// The next piece and its offset. A piece may be empty.
+    pub fn next(&mut self, db: &mut Reader) -> Result<Option<(u64, &[u8])>> {
+        let Some((key, chunk)) = self.chunks.next(db)? else {
+            return Ok(None);
+        };
+        let number = key.try_into().map_err(|_| Error::damaged("a chunk's number is malformed"))?;
+        let chunk_start = u64::from(u32::from_be_bytes(number)) * CHUNK_BYTES;
+        let start = chunk_start.max(self.range.start);
+        let end = self.range.end.min(chunk_start + chunk.len() as u64).saturating_sub(chunk_start);
+        Ok(Some((start, chunk.get((start - chunk_start) as usize..end as usize).unwrap_or_default())))
+    }
+}

@@ -1,0 +1,262 @@
+//! Hashes: fields as keys, each value behind its optional deadline.
+//!
+//! A packed hash keeps Redis's order: fields with deadlines first, soonest first, then the others
+//! as they were added. A large one is in byte order, with a second tree of its deadlines.
+
+use smallvec::SmallVec;
+
+use super::{PACKED_ELEMENT_BYTES, Value};
+use crate::error::{Error, Result};
+use crate::store::{
+    Cursor, Kind, Millis, Reader, Record, Rows, Tree, Writer, deadline_key, split_deadline_key,
+};
+
+pub const PACKED_FIELDS: usize = 512;
+/// How many expired fields each write to a large hash removes.
+const SWEEP: u64 = 16;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Field<'a> {
+    pub value: &'a [u8],
+    pub deadline: Option<Millis>,
+}
+
+impl<'a> Field<'a> {
+    pub fn lasting(value: &'a [u8]) -> Self {
+        Self { value, deadline: None }
+    }
+
+    #[inline]
+    pub fn decode(stored: &'a [u8]) -> Result<Self> {
+        match stored {
+            [0, value @ ..] => Ok(Self::lasting(value)),
+            [1, rest @ ..] if let Some((deadline, value)) = rest.split_first_chunk() => {
+                Ok(Self { value, deadline: Some(Millis::from_le_bytes(*deadline)) })
+            }
+            _ => Err(Error::damaged("a hash field is malformed")),
+        }
+    }
+
+    #[inline]
+    fn encode(self) -> SmallVec<[u8; 128]> {
+        let mut stored = SmallVec::with_capacity(self.value.len() + 9);
+        stored.push(self.deadline.is_some().into());
+        if let Some(deadline) = self.deadline {
+            stored.extend_from_slice(&deadline.to_le_bytes());
+        }
+        stored.extend_from_slice(self.value);
+        stored
+    }
+
+    pub fn is_live(&self, now: Millis) -> bool {
+        self.deadline.is_none_or(|deadline| now <= deadline)
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Hash {
+    pub deadline: Option<Millis>,
+    has_had_deadlines: bool,
+    rows: Rows,
+    /// A large hash's fields that have deadlines, soonest first.
+    by_deadline: Tree,
+}
+
+impl Value for Hash {
+    const KIND: Kind = Kind::Hash;
+
+    fn from_record(record: &Record<&[u8]>, now: Millis) -> Result<Self> {
+        let mut rows = Rows::of(record)?;
+        if let Rows::Packed(entries) = &mut rows {
+            let is_due = |stored| Field::decode(stored).is_ok_and(|field| !field.is_live(now));
+            let due = entries.iter().take_while(|(_, stored)| is_due(stored)).count();
+            entries.remove(0..due);
+        }
+        Ok(Self {
+            deadline: record.deadline,
+            has_had_deadlines: record.variant,
+            rows,
+            by_deadline: record.tree(1),
+        })
+    }
+
+    fn save(&mut self, db: &mut Writer, key: &[u8]) -> Result {
+        self.sweep(db, SWEEP)?;
+        let fade = self.fade(db)?;
+        let mut record = self.rows.record(Kind::Hash);
+        record.trees.extend((!self.by_deadline.is_empty()).then_some(self.by_deadline));
+        db.put_unless_empty(
+            key,
+            &Record { variant: self.has_had_deadlines, deadline: self.deadline, fade, ..record },
+        )
+    }
+}
+
+impl Hash {
+    /// The stored fields, which in a large hash include expired ones.
+    pub fn rows(&self) -> &Rows {
+        &self.rows
+    }
+
+    pub fn len(&self, db: &mut Reader) -> Result<u64> {
+        Ok(self.rows.len().saturating_sub(self.expired_count(db)?))
+    }
+
+    pub fn get<'a>(&'a self, db: &'a mut Reader, name: &[u8]) -> Result<Option<Field<'a>>> {
+        let now = db.now();
+        Ok(self.rows.get(db, name)?.map(Field::decode).transpose()?.filter(|field| field.is_live(now)))
+    }
+
+    /// Walks the live fields.
+    pub fn fields(&self) -> Fields {
+        Fields(self.rows.all())
+    }
+
+    /// Where among [`Self::rows`] the expired fields are, in order.
+    pub fn expired_positions(&self, db: &mut Reader) -> Result<Vec<u64>> {
+        let mut positions = Vec::new();
+        for index in 0..self.expired_count(db)? {
+            let name = self.name_by_deadline(db, index)?;
+            positions.push(self.rows.rank(db, &name)?);
+        }
+        positions.sort_unstable();
+        Ok(positions)
+    }
+
+    /// Like Redis, takes the large form at once for more fields than the packed one could hold.
+    pub fn expect(&mut self, db: &mut Writer, fields: usize) -> Result {
+        if fields > PACKED_FIELDS { self.grow(db) } else { Ok(()) }
+    }
+
+    /// Says whether the field is new.
+    pub fn set(&mut self, db: &mut Writer, name: &[u8], field: Field) -> Result<bool> {
+        self.has_had_deadlines |= field.deadline.is_some();
+        if name.len().max(field.value.len()) > PACKED_ELEMENT_BYTES {
+            self.grow(db)?;
+        }
+        let Rows::Packed(entries) = &mut self.rows else {
+            return self.set_in_tree(db, name, field);
+        };
+        let found = entries.position(name);
+        match found {
+            Some(at) if Field::decode(entries.get(at).1)?.deadline == field.deadline => {
+                entries.replace(at, name, &field.encode());
+            }
+            _ => {
+                found.into_iter().for_each(|at| entries.remove(at..at + 1));
+                let is_sooner = |stored| {
+                    Field::decode(stored)
+                        .is_ok_and(|other| other.deadline.is_some() && other.deadline < field.deadline)
+                };
+                let at = match field.deadline {
+                    Some(_) => entries.iter().take_while(|(_, stored)| is_sooner(stored)).count(),
+                    None => entries.len(),
+                };
+                entries.insert(at, name, &field.encode());
+            }
+        }
+        if entries.len() > PACKED_FIELDS {
+            self.grow(db)?;
+        }
+        Ok(found.is_none())
+    }
+
+    /// Says whether the field was there. If not, nothing has changed.
+    pub fn remove(&mut self, db: &mut Writer, name: &[u8]) -> Result<bool> {
+        if !self.by_deadline.is_empty() {
+            match self.get(db, name)?.map(|field| field.deadline) {
+                None => return Ok(false),
+                Some(None) => {}
+                Some(Some(deadline)) => _ = self.by_deadline.remove(db, &deadline_key(deadline, name))?,
+            }
+        }
+        self.rows.remove(db, name)
+    }
+
+    /// Gives a live field a new deadline, or none. One that is not in the future removes it.
+    pub fn set_deadline(&mut self, db: &mut Writer, name: &[u8], deadline: Option<Millis>) -> Result {
+        self.has_had_deadlines |= deadline.is_some();
+        if deadline.is_some_and(|deadline| deadline <= db.now()) {
+            self.remove(db, name)?;
+        } else if let Some(value) = self.get(db, name)?.map(|field| field.value.to_vec()) {
+            self.set(db, name, Field { value: &value, deadline })?;
+        }
+        Ok(())
+    }
+
+    /// Removes up to `limit` expired fields for good.
+    pub fn sweep(&mut self, db: &mut Writer, limit: u64) -> Result {
+        let count = self.expired_count(db)?.min(limit);
+        for index in 0..count {
+            let name = self.name_by_deadline(db, index)?;
+            self.rows.remove(db, &name)?;
+        }
+        self.by_deadline.remove_range(db, 0..count)
+    }
+
+    fn set_in_tree(&mut self, db: &mut Writer, name: &[u8], field: Field) -> Result<bool> {
+        let mut had_expired = false;
+        if !self.by_deadline.is_empty()
+            && let Some(old) = self.rows.get(db, name)?.map(Field::decode).transpose()?
+            && let Some(deadline) = old.deadline
+        {
+            had_expired = deadline < db.now();
+            self.by_deadline.remove(db, &deadline_key(deadline, name))?;
+        }
+        if let Some(deadline) = field.deadline {
+            self.by_deadline.put(db, &deadline_key(deadline, name), &[])?;
+        }
+        Ok(self.rows.put(db, name, &field.encode())? || had_expired)
+    }
+
+    fn grow(&mut self, db: &mut Writer) -> Result {
+        if let Rows::Packed(entries) = &self.rows {
+            for (name, stored) in entries.iter() {
+                if let Some(deadline) = Field::decode(stored)?.deadline {
+                    self.by_deadline.put(db, &deadline_key(deadline, name), &[])?;
+                }
+            }
+        }
+        self.rows.grow(db)
+    }
+
+    #[inline]
+    fn expired_count(&self, db: &mut Reader) -> Result<u64> {
+        if self.by_deadline.is_empty() {
+            Ok(0)
+        } else {
+            self.by_deadline.rank(db, &deadline_key(db.now(), &[]))
+        }
+    }
+
+    fn name_by_deadline(&self, db: &mut Reader, index: u64) -> Result<Vec<u8>> {
+        Ok(split_deadline_key(self.by_deadline.at(db, index)?.0)?.1.to_vec())
+    }
+
+    /// When the last field expires, if they all do.
+    fn fade(&self, db: &mut Reader) -> Result<Option<Millis>> {
+        let Some(last) = self.rows.len().checked_sub(1).filter(|_| self.has_had_deadlines) else {
+            return Ok(None);
+        };
+        Ok(match &self.rows {
+            Rows::Packed(entries) => Field::decode(entries.get(last as usize).1)?.deadline,
+            Rows::Tree(_) if self.by_deadline.len() <= last => None,
+            Rows::Tree(_) => Some(split_deadline_key(self.by_deadline.at(db, last)?.0)?.0),
+        })
+    }
+}
+
+pub struct Fields(Cursor);
+
+impl Fields {
+    #[inline]
+    pub fn next(&mut self, db: &mut Reader) -> Result<Option<(&[u8], Field<'_>)>> {
+        while self.0.advance(db)? {
+            if Field::decode(self.0.current().1)?.is_live(db.now()) {
+                let (name, stored) = self.0.current();
+                return Ok(Some((name, Field::decode(stored)?)));
+            }
+        }
+        Ok(None)
+    }
+}

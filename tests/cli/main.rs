@@ -1,0 +1,6 @@
+//! The binary as users run it.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod transcripts;
