@@ -1,12 +1,28 @@
 //! The command line: options, rkv's own commands, input and output.
 
+mod backup;
+mod cache;
+mod check;
+mod compact;
+mod completions;
+mod each;
+mod export;
+mod import;
 pub mod input;
+mod limit;
+mod lock;
+mod ls;
+pub mod manual;
 mod one_shot;
 mod options;
 pub mod output;
 mod own;
+mod purge;
 mod script;
-mod slips;
+mod shell;
+pub mod slips;
+mod tree;
+mod work;
 
 use std::ffi::OsString;
 use std::process::ExitCode;

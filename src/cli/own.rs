@@ -24,8 +24,22 @@ pub struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Own {
-    /// Run many commands, from stdin, files or -c, as one transaction
     Script(script::Args),
+    Each(super::each::Args),
+    Shell(super::shell::Args),
+    Ls(super::ls::Args),
+    Tree(super::tree::Args),
+    Purge(super::purge::Args),
+    Export(super::export::Args),
+    Import(super::import::Args),
+    Backup(super::backup::Args),
+    Check(super::check::Args),
+    Compact(super::compact::Args),
+    Lock(super::lock::Args),
+    Cache(super::cache::Args),
+    Work(super::work::Args),
+    Limit(super::limit::Args),
+    Completions(super::completions::Args),
     #[command(external_subcommand)]
     Other(Vec<OsString>),
 }
@@ -39,6 +53,21 @@ pub fn run(argv: &[OsString]) -> Result<Status> {
         Own::Other(words) => slips::not_a_command(argv, &words),
         _ if one_shot.is_used() => Err(Error::usage("-x, -X and --test are for a single Redis command")),
         Own::Script(args) => args.run(&options, argv),
+        Own::Each(args) => args.run(&options),
+        Own::Shell(args) => args.run(&options),
+        Own::Ls(args) => args.run(&options),
+        Own::Tree(args) => args.run(&options),
+        Own::Purge(args) => args.run(&options),
+        Own::Export(args) => args.run(&options),
+        Own::Import(args) => args.run(&options),
+        Own::Backup(args) => args.run(&options),
+        Own::Check(args) => args.run(&options),
+        Own::Compact(args) => args.run(&options),
+        Own::Lock(args) => args.run(&options),
+        Own::Cache(args) => args.run(&options),
+        Own::Work(args) => args.run(&options),
+        Own::Limit(args) => args.run(&options),
+        Own::Completions(args) => args.run(&options),
     }
 }
 

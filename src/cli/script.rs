@@ -18,6 +18,7 @@ use crate::signals;
 /// How much input may wait for its turn in a stream.
 const STREAM_BACKLOG: usize = 8;
 
+/// Run many commands, from stdin, files or -c, as one transaction
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// Run this line, in place of any input; may be repeated

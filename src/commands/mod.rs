@@ -7,15 +7,20 @@
 //! for one command.
 
 mod args;
+mod bitmap;
+mod bloom;
 mod command;
 mod common;
 mod database;
 mod generic;
+mod geo;
 mod hash;
+mod hyperloglog;
 mod key_args;
 mod list;
 mod set;
 mod sorted_set;
+mod stream;
 mod string;
 mod transactions;
 
@@ -47,6 +52,11 @@ pub static GROUPS: &[&Group] = &[
     &list::GROUP,
     &set::GROUP,
     &sorted_set::GROUP,
+    &bitmap::GROUP,
+    &hyperloglog::GROUP,
+    &geo::GROUP,
+    &stream::GROUP,
+    &bloom::GROUP,
     &transactions::GROUP,
     &database::GROUP,
 ];

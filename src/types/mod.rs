@@ -4,11 +4,16 @@
 //! A value is opened, changed, then saved. Changes to a large value reach its trees at once, so
 //! after the first change nothing may fail before the save except the store itself.
 
+pub mod bitmap;
+pub mod bloom;
 pub mod chunks;
+pub mod geo;
 pub mod hash;
+pub mod hyperloglog;
 pub mod list;
 pub mod set;
 pub mod sorted_set;
+pub mod stream;
 pub mod string;
 
 use crate::error::Result;

@@ -1,5 +1,6 @@
 //! Commands for keys of any type.
 
+mod dump;
 mod expire;
 mod keys;
 mod sort;
@@ -10,5 +11,5 @@ pub static GROUP: Group = Group {
     name: "generic",
     summary: "Keys of any type: find, rename, copy, expire, delete",
     kind: None,
-    parts: &[keys::COMMANDS, expire::COMMANDS, sort::COMMANDS],
+    parts: &[keys::COMMANDS, expire::COMMANDS, sort::COMMANDS, dump::COMMANDS],
 };

@@ -1,0 +1,15 @@
+//! `rkv backup`.
+
+use super::Status;
+use super::options::Options;
+use crate::error::{Error, Result};
+
+/// Make a consistent copy of the file
+#[derive(Debug, clap::Args)]
+pub struct Args {}
+
+impl Args {
+    pub fn run(self, _: &Options) -> Result<Status> {
+        Err(Error::usage("not built yet"))
+    }
+}

@@ -1,0 +1,15 @@
+//! `rkv lock`.
+
+use super::Status;
+use super::options::Options;
+use crate::error::{Error, Result};
+
+/// Run a program while holding a lock
+#[derive(Debug, clap::Args)]
+pub struct Args {}
+
+impl Args {
+    pub fn run(self, _: &Options) -> Result<Status> {
+        Err(Error::usage("not built yet"))
+    }
+}

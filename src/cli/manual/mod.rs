@@ -1,0 +1,1 @@
+//! Help, manual pages and the command reference, all made from the command table.

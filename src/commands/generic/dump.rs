@@ -1,0 +1,5 @@
+//! DUMP and RESTORE.
+
+use crate::commands::prelude::*;
+
+pub const COMMANDS: &[Command] = &[];

@@ -1,0 +1,1 @@
+//! Locks, caches, queues and rate limits, built from ordinary commands.

@@ -1,0 +1,1 @@
+//! Values outside the file: JSON Lines, and Redis's RDB files and DUMP payloads.
