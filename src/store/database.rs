@@ -84,6 +84,14 @@ impl Database {
         self.guarded(|patience| self.on_snapshot(&Snapshot::open(&self.path, patience)?, |db| work(db)))
     }
 
+    /// Like [`Self::read`], but it never mends the file, and fails as busy where it would wait.
+    pub fn peek<T>(&self, work: impl FnOnce(&mut Reader) -> Result<T>) -> Result<T> {
+        self.guarded(|_| {
+            let snapshot = Snapshot::open_untouched(&self.path, Patience::new(Duration::ZERO))?;
+            self.on_snapshot(&snapshot, |db| work(db))
+        })
+    }
+
     /// Runs `work` as one transaction, and commits if it succeeds and has changed something.
     /// `work` may be started again, and only its last run counts.
     ///

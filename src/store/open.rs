@@ -72,7 +72,15 @@ pub(super) struct Snapshot(Option<Box<dyn ReadableDatabase>>);
 
 impl Snapshot {
     pub fn open(path: &Path, patience: Patience) -> Result<Self> {
-        let mut may_mend = true;
+        Self::open_as(path, patience, true)
+    }
+
+    /// Leaves even a crashed file as it is.
+    pub fn open_untouched(path: &Path, patience: Patience) -> Result<Self> {
+        Self::open_as(path, patience, false)
+    }
+
+    fn open_as(path: &Path, patience: Patience, mut may_mend: bool) -> Result<Self> {
         loop {
             let Some(file) = open_existing(path, false)? else {
                 return Ok(Self(None));
@@ -88,8 +96,8 @@ impl Snapshot {
             };
             // Only a file that proves to be rkv's is mended on disk, which spares later readers this.
             recovered.begin()?;
-            match open_to_write(path, patience) {
-                Ok(Some(backend)) if std::mem::take(&mut may_mend) => {
+            match std::mem::take(&mut may_mend).then(|| open_to_write(path, patience)) {
+                Some(Ok(Some(backend))) => {
                     drop(recovered);
                     // If this fails, as on a full disk, the next round reads from memory.
                     let _ = builder().create_with_backend(backend);
