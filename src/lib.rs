@@ -20,3 +20,4 @@ pub mod spool;
 pub mod store;
 pub mod transfer;
 pub mod types;
+pub mod upkeep;

@@ -82,7 +82,7 @@ impl Pager<'_> {
     pub fn rescue(&mut self, address: Address, key: &[u8], damage: Error) -> Result<Option<&[u8]>> {
         self.rescued = match self.disk.get(address.row()) {
             // A node that passes its checksum was refused for being an old copy.
-            Ok(Some(row)) if Node::decode(address, row.value()).is_err() => Node::rescue(row.value()),
+            Ok(Some(row)) if Node::decode(address, row.value()).is_err() => Node::rescue(row.value()).sound,
             _ => return Err(damage),
         };
         self.rescued.position(key).map(|at| Some(self.rescued.get(at).1)).ok_or(damage)

@@ -10,12 +10,14 @@ mod disk;
 mod entries;
 mod forest;
 mod keyspace;
+mod maintenance;
 mod manifest;
 mod node;
 mod open;
 mod overlay;
 mod record;
 mod rows;
+mod salvage;
 mod tree;
 mod watcher;
 
@@ -23,9 +25,11 @@ pub use cursor::{Cursor, Direction};
 pub use database::{Clock, Database, Done, Intent};
 pub use entries::{Entries, Entry};
 pub use keyspace::{DbIndex, Fingerprint, Keys, Reader, Writer};
+pub use maintenance::{Findings, Overwrite};
 pub use manifest::FORMAT_VERSION;
 pub use record::{Kind, Record, Trees, deadline_key, from_msgpack, split_deadline_key, to_msgpack};
 pub use rows::Rows;
+pub use salvage::Loss;
 pub use tree::Tree;
 pub use watcher::Watcher;
 

@@ -247,30 +247,42 @@ impl Node {
         well_formed.then_some((node, Stamp::from_le_bytes(*stamp)))
     }
 
-    /// The entries of a damaged, guarded leaf whose own checksums still hold.
-    pub fn rescue(row: &[u8]) -> Entries {
+    /// What can be made out in a damaged, guarded leaf.
+    pub fn rescue(row: &[u8]) -> Rescued {
         let guards: foldhash::HashSet<&[u8]> = row.rchunks_exact(GUARD_BYTES).take(NODE_BYTES).collect();
-        let mut sound = Entries::default();
+        let declared = match row.get(8..HEADER_BYTES) {
+            Some(&[low, high, 0, 1]) => u16::from_le_bytes([low, high]),
+            _ => 0,
+        };
+        let mut rescued = Rescued::default();
         let mut rest = row.get(HEADER_BYTES..).unwrap_or_default();
         // Only a node's first entry can be larger than a node, so the search may stop there.
-        let mut misses = 0;
+        let (mut misses, mut is_in_step) = (0, true);
         while !rest.is_empty() && misses < NODE_BYTES {
-            let size = match parse_entry(rest) {
-                Some(((key, value), size))
-                    if !value.is_empty()
-                        && (size <= NODE_BYTES || misses == 0)
-                        && guards.contains(&guard(&rest[..size])[..]) =>
-                {
-                    sound.push(key, value);
-                    size
+            let entry = parse_entry(rest).filter(|(_, size)| *size <= NODE_BYTES || misses == 0);
+            let sound = entry.filter(|((_, value), size)| {
+                !value.is_empty() && guards.contains(&guard(&rest[..*size])[..])
+            });
+            let is_expected = rescued.sound.len() + rescued.suspects.len() < declared.into();
+            match (sound, entry) {
+                (Some(((key, value), _)), _) => rescued.sound.push(key, value),
+                (None, Some(((key, _), _))) if is_in_step && is_expected => {
+                    rescued.suspects.push(key.to_vec())
                 }
-                _ => {
-                    misses += 1;
-                    1
-                }
-            };
-            rest = &rest[size..];
+                _ => {}
+            }
+            is_in_step = sound.is_some();
+            misses += usize::from(!is_in_step);
+            rest = &rest[sound.map_or(1, |(_, size)| size)..];
         }
-        sound
+        rescued
     }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Rescued {
+    /// The entries whose own checksums still hold.
+    pub sound: Entries,
+    /// The keys of the others, as far as they can be read. They may be garbled themselves.
+    pub suspects: Vec<Vec<u8>>,
 }

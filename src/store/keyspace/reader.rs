@@ -56,7 +56,7 @@ impl<'t> Reader<'t> {
         self.selected = db;
     }
 
-    pub(super) fn space(&self) -> Space {
+    pub(in crate::store) fn space(&self) -> Space {
         self.manifest.spaces[self.selected.number()]
     }
 

@@ -203,7 +203,7 @@ impl<'t> Writer<'t> {
         self.watched.clear();
     }
 
-    fn space_mut(&mut self) -> &mut Space {
+    pub(in crate::store) fn space_mut(&mut self) -> &mut Space {
         let db = self.selected.number();
         &mut self.manifest.spaces[db]
     }

@@ -43,6 +43,14 @@ impl Forest<'_> {
         })
     }
 
+    pub fn append(&mut self, tree: &mut Tree, key: &[u8], value: &[u8], guarded: bool) -> Result {
+        if tree.is_empty() {
+            *tree = self.plant(key, value, guarded)?;
+            return Ok(());
+        }
+        self.edit(tree, Seek::Index(tree.len), |leaf, (Ok(at) | Err(at))| leaf.insert(at, key, value))
+    }
+
     /// Removes an entry, and returns what `removed` made of its value. A miss changes nothing.
     pub fn remove<T>(
         &mut self,

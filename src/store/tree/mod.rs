@@ -161,10 +161,6 @@ impl Tree {
 
     /// Adds an entry after all others. In a tree kept in key order, its key must be the largest.
     pub fn append(&mut self, db: &mut Writer, key: &[u8], value: &[u8]) -> Result {
-        if self.is_empty() {
-            *self = db.forest.plant(key, value, false)?;
-            return Ok(());
-        }
-        db.forest.edit(self, Seek::Index(self.len), |leaf, (Ok(at) | Err(at))| leaf.insert(at, key, value))
+        db.forest.append(self, key, value, false)
     }
 }

@@ -1,0 +1,54 @@
+//! What `check` and `compact` need to know about each type's values.
+
+use crate::error::{Error, Result};
+use crate::store::{Kind, Reader, Record, Writer, deadline_key};
+use crate::types::Value;
+use crate::types::hash::{Field, Hash};
+use crate::types::list::List;
+use crate::types::set::Set;
+use crate::types::sorted_set::SortedSet;
+use crate::types::string::Str;
+
+/// Decodes a value, and holds its indexes against its contents.
+pub fn verify_value(db: &mut Reader, record: &Record<&[u8]>) -> Result {
+    let now = db.now();
+    let agrees = match record.kind {
+        Kind::String => Str::from_record(record, now).map(|_| true)?,
+        Kind::List => !List::from_record(record, now)?.is_empty(),
+        Kind::Set => !Set::from_record(record, now)?.is_empty(),
+        Kind::SortedSet => scores_agree(db, &SortedSet::from_record(record, now)?)?,
+        Kind::Hash => deadlines_agree(db, record)?,
+        Kind::Stream | Kind::Bloom => true,
+    };
+    if agrees { Ok(()) } else { Err(Error::damaged("its counts or indexes disagree with its contents")) }
+}
+
+fn scores_agree(db: &mut Reader, set: &SortedSet) -> Result<bool> {
+    let mut members = set.all();
+    let mut agrees = set.by_member().is_none_or(|tree| tree.len() == set.len());
+    while let Some((member, score)) = members.next(db)? {
+        agrees &= set.score(db, member)? == Some(score);
+    }
+    Ok(agrees)
+}
+
+fn deadlines_agree(db: &mut Reader, record: &Record<&[u8]>) -> Result<bool> {
+    let (mut fields, by_deadline) = (Hash::from_record(record, db.now())?.rows().all(), record.tree(1));
+    let mut indexed = 0;
+    while let Some((name, stored)) = fields.next(db)? {
+        if let Some(deadline) = Field::decode(stored)?.deadline.filter(|_| !record.trees.is_empty()) {
+            if by_deadline.get(db, &deadline_key(deadline, name))?.is_none() {
+                return Ok(false);
+            }
+            indexed += 1;
+        }
+    }
+    Ok(indexed == by_deadline.len())
+}
+
+/// Drops the expired fields of the hash under `key`.
+pub fn sweep_hash(db: &mut Writer, key: &[u8]) -> Result {
+    let mut hash = Hash::open_or_empty(db, key)?;
+    hash.sweep(db, u64::MAX)?;
+    hash.save(db, key)
+}
