@@ -1,11 +1,11 @@
 //! `--table` and `--csv`.
 
-use std::io::IsTerminal;
-
-use comfy_table::{Attribute, ContentArrangement, Table, presets};
+use comfy_table::{Attribute, Cell, ContentArrangement, Table, presets};
+use unicode_width::UnicodeWidthStr;
 
 use super::rows::{header, lay_out};
 use super::{Stdout, human, peek_aggregate};
+use crate::cli::manual::screen;
 use crate::error::Result;
 use crate::number::parse_double;
 use crate::quote::printable;
@@ -13,6 +13,8 @@ use crate::reply::{Token, Tokens};
 
 /// A table is measured before it is drawn, so a long reply is drawn as several.
 const ROWS_A_TABLE: usize = 10_000;
+/// A last column of this name is cut to fit the terminal. Any other wraps, so that no data is hidden.
+const PREVIEW: &str = "preview";
 
 /// Whether the next reply is made of pairs or records.
 pub fn suits(tokens: &mut Tokens) -> Result<bool> {
@@ -25,35 +27,49 @@ pub fn print(tokens: &mut Tokens, out: &mut Stdout) -> Result {
     })? {
         return human::print(tokens, out);
     }
-    let names = header(tokens)?;
-    let mut table = new_table(&names);
+    let names: Vec<String> = header(tokens)?.iter().map(|name| printable(name)).collect();
+    let mut rows: Vec<Vec<String>> = Vec::new();
     lay_out(tokens, names.len(), |row, repeated| {
-        if table.row_count() == ROWS_A_TABLE {
-            draw(&std::mem::replace(&mut table, new_table(&names)), out)?;
+        if rows.len() == ROWS_A_TABLE {
+            draw(names.clone(), std::mem::take(&mut rows), out)?;
         }
-        let repeated = if table.is_empty() { 0 } else { repeated };
+        let repeated = if rows.is_empty() { 0 } else { repeated };
         let shown =
             row.iter().enumerate().map(|(at, cell)| if at < repeated { String::new() } else { lines(cell) });
-        table.add_row(shown);
+        rows.push(shown.collect());
         Ok(())
     })?;
-    draw(&table, out)
+    draw(names, rows, out)
 }
 
-fn new_table(names: &[Vec<u8>]) -> Table {
+fn draw(mut names: Vec<String>, mut rows: Vec<Vec<String>>, out: &mut Stdout) -> Result {
+    if let Some(width) = screen::width()
+        && names.last().is_some_and(|name| name == PREVIEW)
+    {
+        fit_previews(&mut names, &mut rows, width);
+    }
     let mut table = Table::new();
     table.load_style(presets::UTF8_FULL_CONDENSED).set_content_arrangement(ContentArrangement::Dynamic);
-    let is_styled =
-        std::io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-    table.set_header(names.iter().map(|name| {
-        let cell = comfy_table::Cell::new(printable(name));
+    let is_styled = screen::is_styled();
+    table.set_header(names.into_iter().map(|name| {
+        let cell = Cell::new_owned(name);
         if is_styled { cell.add_attribute(Attribute::Bold) } else { cell }
     }));
-    table
+    table.add_rows(rows.into_iter().map(|row| row.into_iter().map(Cell::new_owned)));
+    table.lines().try_for_each(|line| out.put(line + "\n"))
 }
 
-fn draw(table: &Table, out: &mut Stdout) -> Result {
-    table.lines().try_for_each(|line| out.put(line + "\n"))
+/// Cuts the last column to the room that the others leave, or drops it if they leave too little.
+fn fit_previews(names: &mut Vec<String>, rows: &mut [Vec<String>], width: usize) {
+    let last = names.len() - 1;
+    let widest = |at: usize| rows.iter().map(|row| row[at].width()).fold(names[at].width(), usize::max);
+    // One long name wraps, and does not take the previews from all the others.
+    let others: usize = (0..last).map(|at| widest(at).min(width * 2 / 5)).sum();
+    let borders = 3 * names.len() + 1;
+    match width.checked_sub(others + borders).filter(|&room| room >= PREVIEW.len()) {
+        Some(room) => rows.iter_mut().for_each(|row| screen::cut(&mut row[last], room)),
+        None => rows.iter_mut().chain([names]).for_each(|row| row.truncate(last)),
+    }
 }
 
 /// Line breaks stay, and every other control character is escaped.
