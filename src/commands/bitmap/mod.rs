@@ -1,11 +1,25 @@
-//! Commands for the bitmap group.
+//! Commands for bitmaps and bitfields.
+
+mod bits;
+mod fields;
 
 use super::Group;
+use crate::error::{Error, Result};
+use crate::limits::VALUE_BYTES;
+use crate::number::parse_int;
 use crate::store::Kind;
 
 pub static GROUP: Group = Group {
     name: "bitmap",
     summary: "Strings as arrays of bits and small integers",
     kind: Some(Kind::String),
-    parts: &[],
+    parts: &[bits::COMMANDS, fields::COMMANDS],
 };
+
+/// The offset of a bit within the longest string, from a number of steps of `width` bits.
+fn bit_offset(steps: &[u8], width: u32) -> Result<u64> {
+    parse_int(steps)
+        .and_then(|steps| u64::try_from(steps).ok()?.checked_mul(width.into()))
+        .filter(|offset| offset / 8 < VALUE_BYTES as u64)
+        .ok_or(Error::fixed("ERR bit offset is not an integer or out of range"))
+}
