@@ -50,7 +50,7 @@ fn info(db: &mut Reader, args: &mut Args, out: &mut Replies) -> Result {
     let filter = Bloom::open(db, args.word()?)?.ok_or(NOT_FOUND)?;
     let head = filter.head();
     let facts = [
-        ("capacity", "Capacity", Some(filter.capacity())),
+        ("capacity", "Capacity", Some(filter.total_capacity())),
         ("size", "Size", Some(filter.bytes())),
         ("filters", "Number of filters", Some(filter.layer_count())),
         ("items", "Number of items inserted", Some(head.items)),

@@ -136,7 +136,7 @@ impl Bloom {
     }
 
     /// How many items fit before another layer is needed.
-    pub fn capacity(&self) -> u64 {
+    pub fn total_capacity(&self) -> u64 {
         self.last.capacity_so_far
     }
 
@@ -154,7 +154,7 @@ impl Bloom {
         if self.holds(db, &digest)? {
             return Ok(Added::Known);
         }
-        if self.head.items == self.capacity() {
+        if self.head.items == self.total_capacity() {
             let Some(next) = self.last.next(self.head.expansion) else {
                 return Ok(Added::NoRoom);
             };
