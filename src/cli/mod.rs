@@ -71,6 +71,6 @@ pub fn main() -> ExitCode {
 fn run(argv: &[OsString]) -> Result<Status> {
     match one_shot::Invocation::parse(argv) {
         Some(invocation) => invocation.run(),
-        None => own::run(argv),
+        None => slips::run_own(argv),
     }
 }

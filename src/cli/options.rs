@@ -8,6 +8,7 @@ use clap::Args;
 use super::output::Format;
 use crate::engine::{FileTarget, Target};
 use crate::error::{Error, Result};
+use crate::remote::{self, ServerTarget};
 use crate::store::{Database, DbIndex};
 
 #[derive(Debug, Default, Args)]
@@ -18,7 +19,7 @@ pub struct Options {
     /// Print no replies
     #[arg(short = 'q', global = true)]
     pub quiet: bool,
-    /// Wait at most S seconds for another process; 0 does not wait [default: 60]
+    /// Wait at most S seconds for another process or a server; 0 does not wait [default: 60]
     #[arg(long, value_name = "S", global = true, value_parser = seconds, allow_negative_numbers = true)]
     pub timeout: Option<Duration>,
     #[command(flatten, next_help_heading = "Output")]
@@ -93,8 +94,12 @@ impl Options {
         Database { timeout: self.timeout.unwrap_or(Database::DEFAULT_TIMEOUT), ..Database::new(file) }
     }
 
-    /// What FILE names, with the database of `-n` selected.
+    /// The file or server that FILE names, with the database of `-n` selected.
     pub fn target(&self, file: &OsStr) -> Result<Box<dyn Target>> {
+        if remote::is_server(file) {
+            let timeout = self.timeout.unwrap_or(Database::DEFAULT_TIMEOUT);
+            return Ok(Box::new(ServerTarget::new(file, self.db, timeout)?));
+        }
         Ok(Box::new(FileTarget::new(self.database(file), self.db.unwrap_or_default())))
     }
 }

@@ -12,6 +12,7 @@ use crate::commands::{self, Command, Control};
 use crate::engine::UNKNOWN_COMMAND;
 use crate::error::{Error, Result};
 use crate::quote::printable;
+use crate::remote::{is_server, redacted};
 
 /// Redis commands that rkv lacks, and what to use instead.
 const LACKING: &[(&str, &str)] = &[
@@ -61,7 +62,7 @@ pub fn needs_a_session(command: &Command, control: Control) -> Error {
 /// A command line as it could be typed again.
 fn retyped<'a>(words: impl IntoIterator<Item = &'a OsStr>) -> String {
     let shell_word = |word: &OsStr| {
-        let text = printable(word.as_encoded_bytes());
+        let text = redacted(&printable(word.as_encoded_bytes()));
         let is_plain =
             !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "-_.:/@+=,".contains(c));
         if is_plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
@@ -105,6 +106,25 @@ fn is_flag(word: &OsStr) -> bool {
     })
 }
 
+/// Runs one of rkv's own commands, without letting clap quote a password.
+pub fn run_own(argv: &[OsString]) -> Result<Status> {
+    if argv.iter().any(|word| without_password(word) != *word) && Cli::try_parse_from(argv).is_err() {
+        return complain::<Cli>(argv);
+    }
+    super::own::run(argv)
+}
+
+fn without_password(word: &OsString) -> OsString {
+    let text = word.to_string_lossy();
+    Some(redacted(&text)).filter(|shown| *shown != text).map_or_else(|| word.clone(), OsString::from)
+}
+
+/// Prints what clap has to say about arguments that it refuses.
+fn complain<P: Parser>(argv: &[OsString]) -> Result<Status> {
+    let refusal = P::try_parse_from(argv.iter().map(without_password)).err();
+    refusal.as_ref().map(clap_exit).ok_or_else(|| Error::usage("a URL among the arguments is not valid"))
+}
+
 /// `words` start with something that is none of rkv's own commands.
 pub fn not_a_command(argv: &[OsString], words: &[OsString]) -> Result<Status> {
     let is_redis = |word: &OsString| commands::find(word.as_encoded_bytes()).is_some();
@@ -113,13 +133,11 @@ pub fn not_a_command(argv: &[OsString], words: &[OsString]) -> Result<Status> {
         return Err(Error::usage("COMMAND is missing; see `rkv --help`"));
     };
     let before = &argv[..argv.len() - words.len()];
-    if is_redis(first)
-        && let Err(error) = Grammar::try_parse_from(argv)
-    {
-        return Ok(clap_exit(&error));
+    if is_redis(first) && Grammar::try_parse_from(argv).is_err() {
+        return complain::<Grammar>(argv);
     }
     if is_own(&first.to_ascii_lowercase()) {
-        return super::own::run(&[before, &[first.to_ascii_lowercase()], rest].concat());
+        return run_own(&[before, &[first.to_ascii_lowercase()], rest].concat());
     }
     if let [second, args @ ..] = rest
         && (is_redis(second) || is_own(second))
@@ -129,6 +147,10 @@ pub fn not_a_command(argv: &[OsString], words: &[OsString]) -> Result<Status> {
         return Err(Error::usage(format_args!("the command comes before FILE: {}", retyped(mended))));
     }
     let (name, shown) = (first.as_encoded_bytes(), printable(first.as_encoded_bytes()));
+    if lacking(name).is_some() && rest.iter().any(|word| is_server(word)) {
+        let name = shown.to_uppercase();
+        return Err(Error::usage(format_args!("rkv does not have Redis's {name}; send it with redis-cli")));
+    }
     let own = Cli::command();
     let hint = unknown_command_hint(name, own.get_subcommands().map(clap::Command::get_name));
     let hint = hint.unwrap_or_else(|| "`rkv help` lists the commands".to_owned());

@@ -1,11 +1,16 @@
-//! A real Redis or Valkey of the test's own, on a Unix socket. `.ci/install-peers` installs them.
+//! Real Redis and Valkey servers of the test's own, on a Unix socket or loopback.
+//! `.ci/install-peers` installs them.
 
+use std::net::TcpListener;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
+
+/// The password of [`Server::with_tls`].
+pub const PASSWORD: &str = "s3cret-word";
 
 /// A program from one of the folders that `.ci/install-peers` fills, such as `redis` or `valkey`.
 pub fn peer_program(peer: &str, program: &str) -> PathBuf {
@@ -19,10 +24,21 @@ pub fn peer_program(peer: &str, program: &str) -> PathBuf {
     path
 }
 
+/// Polls until `is_done`, and fails the test if that takes a minute.
+pub fn wait_until(what: &str, mut is_done: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !is_done() {
+        assert!(Instant::now() < deadline, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
 /// Stopped when dropped.
 pub struct Server {
     pub child: Child,
     pub folder: TempDir,
+    /// Its ports on loopback: the one for clients, then a cluster node's bus.
+    pub ports: Vec<u16>,
 }
 
 impl Server {
@@ -30,36 +46,142 @@ impl Server {
         Self::start("redis", TempDir::new().unwrap(), &[])
     }
 
+    pub fn valkey() -> Self {
+        Self::start("valkey", TempDir::new().unwrap(), &[])
+    }
+
     /// `settings` come last, so they override these. With a port, it listens on loopback only.
     pub fn start(peer: &str, folder: TempDir, settings: &[&str]) -> Self {
-        let program = if peer == "valkey" { "valkey-server" } else { "redis-server" };
-        let child = Command::new(peer_program(peer, program))
-            .args(["--port", "0", "--bind", "127.0.0.1", "--save", "", "--unixsocket", "socket"])
-            .args(settings)
-            .current_dir(folder.path())
-            .stdout(Stdio::null())
-            .spawn()
-            .unwrap();
-        let mut server = Self { child, folder };
-        let deadline = Instant::now() + Duration::from_secs(30);
-        while UnixStream::connect(server.socket()).is_err() {
-            assert!(
-                Instant::now() < deadline && server.child.try_wait().unwrap().is_none(),
-                "{peer} did not start"
-            );
-            std::thread::sleep(Duration::from_millis(5));
+        Self::listening(peer, folder, &[], settings)
+    }
+
+    /// A Redis that asks for [`PASSWORD`]. Give rkv [`Self::tls_url`], with `SSL_CERT_FILE` set
+    /// to [`Self::authority`].
+    pub fn with_tls() -> Self {
+        let folder = TempDir::new().unwrap();
+        let certificates = [
+            "-subj /CN=authority -keyout ca.key -out ca.pem",
+            "-subj /CN=server -keyout server.key -out server.pem -CA ca.pem -CAkey ca.key \
+             -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE",
+        ];
+        for certificate in certificates {
+            let made = Command::new("openssl")
+                .args("req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2".split(' '))
+                .args(certificate.split_whitespace())
+                .current_dir(folder.path())
+                .output()
+                .unwrap();
+            assert!(made.status.success(), "{}", String::from_utf8_lossy(&made.stderr));
         }
-        server
+        let settings = "--tls-cert-file server.pem --tls-key-file server.key --tls-auth-clients no";
+        let settings: Vec<_> = settings.split(' ').chain(["--requirepass", PASSWORD]).collect();
+        Self::listening("redis", folder, &["--tls-port"], &settings)
+    }
+
+    /// Gives each of `port_settings` a free port.
+    pub fn listening(peer: &str, folder: TempDir, port_settings: &[&str], settings: &[&str]) -> Self {
+        let program = if peer == "valkey" { "valkey-server" } else { "redis-server" };
+        // Another test may take a port between its being found free and the server's start.
+        for _ in 0..5 {
+            let held: Vec<_> =
+                port_settings.iter().map(|_| TcpListener::bind("127.0.0.1:0").unwrap()).collect();
+            let ports: Vec<_> = held.into_iter().map(|held| held.local_addr().unwrap().port()).collect();
+            let mut child = Command::new(peer_program(peer, program))
+                .args(["--port", "0", "--bind", "127.0.0.1", "--save", "", "--unixsocket", "socket"])
+                .args(
+                    port_settings
+                        .iter()
+                        .zip(&ports)
+                        .flat_map(|(name, port)| [name.to_string(), port.to_string()]),
+                )
+                .args(settings)
+                .current_dir(folder.path())
+                .stdout(Stdio::null())
+                .spawn()
+                .unwrap();
+            let mut has_ended = false;
+            wait_until("the server answers", || {
+                has_ended = child.try_wait().unwrap().is_some();
+                has_ended || answers(folder.path().join("socket"))
+            });
+            if !has_ended {
+                return Self { child, folder, ports };
+            }
+        }
+        panic!("{peer} did not start");
     }
 
     pub fn socket(&self) -> PathBuf {
         self.folder.path().join("socket")
     }
+
+    /// What to give rkv in place of FILE.
+    pub fn url(&self) -> String {
+        format!("redis+unix://{}", self.socket().display())
+    }
+
+    pub fn tls_url(&self) -> String {
+        format!("rediss://:{PASSWORD}@127.0.0.1:{}", self.ports[0])
+    }
+
+    /// The certificate of the authority that vouches for a server with TLS.
+    pub fn authority(&self) -> PathBuf {
+        self.folder.path().join("ca.pem")
+    }
+
+    /// What redis-cli prints for a command, trimmed.
+    pub fn ask(&self, words: &[&str]) -> String {
+        let mut cli = Command::new(peer_program("redis", "redis-cli"));
+        let output = cli.arg("-s").arg(self.socket()).args(words).output().unwrap();
+        String::from_utf8_lossy(&output.stdout).trim().to_owned()
+    }
+}
+
+/// Whether a server has bound all its ports and begun to serve. Any reply will do.
+fn answers(socket: PathBuf) -> bool {
+    use std::io::{Read, Write};
+    let ping =
+        |mut stream: UnixStream| stream.write_all(b"PING\r\n").and_then(|()| stream.read_exact(&mut [0]));
+    UnixStream::connect(socket).and_then(ping).is_ok()
 }
 
 impl Drop for Server {
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();
+    }
+}
+
+/// Three masters on loopback, which share the slots in order.
+pub struct Cluster {
+    pub nodes: Vec<Server>,
+}
+
+impl Cluster {
+    pub fn redis() -> Self {
+        Self::start("redis")
+    }
+
+    pub fn start(peer: &str) -> Self {
+        let node = |[first, last]: [&str; 2]| {
+            let (ports, settings) = (["--port", "--cluster-port"], ["--cluster-enabled", "yes"]);
+            let node = Server::listening(peer, TempDir::new().unwrap(), &ports, &settings);
+            assert_eq!(node.ask(&["cluster", "addslotsrange", first, last]), "OK");
+            node
+        };
+        let nodes = Vec::from([["0", "5460"], ["5461", "10922"], ["10923", "16383"]].map(node));
+        for (one, other) in [(0, 1), (0, 2), (1, 2)] {
+            let [port, bus] = [0, 1].map(|at| nodes[other].ports[at].to_string());
+            assert_eq!(nodes[one].ask(&["cluster", "meet", "127.0.0.1", &port, &bus]), "OK");
+        }
+        for node in &nodes {
+            wait_until("the cluster forms", || node.ask(&["cluster", "info"]).contains("cluster_state:ok"));
+        }
+        Self { nodes }
+    }
+
+    /// What to give rkv in place of FILE.
+    pub fn url(&self) -> String {
+        format!("redis://127.0.0.1:{}", self.nodes[0].ports[0])
     }
 }

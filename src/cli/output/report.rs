@@ -6,11 +6,13 @@ use std::io::Write;
 use crate::cli::slips::script_hint;
 use crate::error::Error;
 use crate::quote::printable;
+use crate::remote::redacted;
 use crate::reply::Place;
 
-/// Messages quote users' data, so control characters are escaped.
+/// Messages quote users' data, so control characters are escaped and URLs' passwords hidden.
 pub fn report(message: impl Display) {
-    let lines: Vec<String> = message.to_string().split('\n').map(|line| printable(line.as_bytes())).collect();
+    let lines: Vec<String> =
+        redacted(&message.to_string()).split('\n').map(|line| printable(line.as_bytes())).collect();
     // With stderr gone there is nobody left to tell.
     let _ = std::io::stderr().write_all(format!("rkv: {}\n", lines.join("\n     ")).as_bytes());
 }

@@ -1,0 +1,204 @@
+//! SELECT, MULTI and WATCH, worked out before anything is sent.
+//!
+//! A script's own MULTI blocks can then run inside the one transaction that carries the script.
+
+use super::nodes::Nodes;
+use super::request::{Reach, Request};
+use crate::commands::{Args, Command, Control, Handler, KeyArgs};
+use crate::engine::{Batch, Line, OnError};
+use crate::error::{Error, Result};
+use crate::reply::Place;
+use crate::store::DbIndex;
+
+pub(super) const EXEC_ABORT: &str = "EXECABORT Transaction discarded because of previous errors.";
+
+/// A reply to come.
+pub(super) enum Item {
+    Ok,
+    Queued,
+    /// The header of EXEC's reply.
+    Block(u64),
+    /// EXEC's reply when a watched key has changed.
+    Spoiled,
+    Failed(Place, String),
+    /// The server's reply to the next request.
+    Reply {
+        is_in_block: bool,
+    },
+}
+
+/// What to send as one transaction, and how to lay out its replies.
+#[derive(Default)]
+pub(super) struct Plan {
+    pub items: Vec<Item>,
+    pub requests: Vec<Request>,
+}
+
+/// What a line asks for that lies beyond the plan.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Effect {
+    None,
+    Watch,
+    Unwatch,
+    Exec,
+    Quit,
+}
+
+struct OpenMulti {
+    place: Place,
+    queue: Batch,
+    /// A command was rejected, so EXEC will refuse.
+    is_doomed: bool,
+}
+
+/// Keys that a script watches. Nobody else runs meanwhile, so only the script can change them.
+#[derive(Default)]
+struct OwnWatch {
+    keys: foldhash::HashSet<Vec<u8>>,
+    in_databases: foldhash::HashSet<(DbIndex, Vec<u8>)>,
+    is_spoiled: bool,
+    /// A write whose result would decide the matter.
+    doubt: Option<Place>,
+}
+
+#[derive(Default)]
+pub(super) struct Session {
+    pub db: DbIndex,
+    multi: Option<OpenMulti>,
+    watch: OwnWatch,
+    /// A bit for each database that the server is known to have.
+    known_databases: u16,
+}
+
+impl Session {
+    pub fn on(db: DbIndex) -> Self {
+        Self { db, ..Self::default() }
+    }
+
+    pub fn open_multi(&self) -> Option<Place> {
+        self.multi.as_ref().map(|multi| multi.place)
+    }
+
+    /// Adds a line to `plan`. Under [`OnError::Stop`] a failure is an [`Error::Line`].
+    pub fn plan(
+        &mut self,
+        line: Line,
+        on_error: OnError,
+        plan: &mut Plan,
+        nodes: &mut Nodes,
+    ) -> Result<Effect> {
+        match self.dispatch(line, on_error, plan, nodes) {
+            Err(Error::Command(error)) if on_error == OnError::Stop => {
+                Err(Error::Line(line.place(), error.into()))
+            }
+            Err(Error::Command(error)) => {
+                plan.items.push(Item::Failed(line.place(), error.into()));
+                Ok(Effect::None)
+            }
+            other => other,
+        }
+    }
+
+    fn dispatch(
+        &mut self,
+        line: Line,
+        on_error: OnError,
+        plan: &mut Plan,
+        nodes: &mut Nodes,
+    ) -> Result<Effect> {
+        use Control::{Discard, Exec, Multi, Quit, Watch};
+        let command = line.command();
+        if let Some(multi) = &mut self.multi {
+            multi.is_doomed |= command.is_err();
+            if !matches!(command.clone()?.handler, Handler::Control(Exec | Discard | Multi | Watch | Quit)) {
+                multi.queue.begin(line.place(), command?.name.as_bytes());
+                line.args().iter().try_for_each(|arg| multi.queue.arg(arg))?;
+                multi.queue.end();
+                plan.items.push(Item::Queued);
+                return Ok(Effect::None);
+            }
+        }
+        let (command, args) = (command?, line.args());
+        let Handler::Control(control) = command.handler else {
+            self.note_write(command, &args, line.place());
+            plan.requests.push(Request::new(command, &args, line.place(), self.db));
+            plan.items.push(Item::Reply { is_in_block: false });
+            return Ok(Effect::None);
+        };
+        let is_in_multi = self.multi.is_some();
+        let effect = match control {
+            Exec => return self.exec(on_error, plan, nodes),
+            Control::Select => self.select(Args::new(command.name, &args).db_index()?, nodes)?,
+            Multi if is_in_multi => return Err(Error::fixed("ERR MULTI calls can not be nested")),
+            Multi => {
+                self.multi =
+                    Some(OpenMulti { place: line.place(), queue: Batch::default(), is_doomed: false });
+                Effect::None
+            }
+            Watch if is_in_multi => return Err(Error::fixed("ERR WATCH inside MULTI is not allowed")),
+            Watch => Effect::Watch,
+            Discard if self.multi.take().is_none() => return Err(Error::fixed("ERR DISCARD without MULTI")),
+            Discard | Control::Unwatch => {
+                self.watch = OwnWatch::default();
+                Effect::Unwatch
+            }
+            Quit => Effect::Quit,
+        };
+        plan.items.push(Item::Ok);
+        Ok(effect)
+    }
+
+    fn select(&mut self, db: DbIndex, nodes: &mut Nodes) -> Result<Effect> {
+        if self.known_databases & 1 << db.number() == 0 {
+            nodes.ready(nodes.route(Reach::Anywhere).node, db)?;
+            self.known_databases |= 1 << db.number();
+        }
+        self.db = db;
+        Ok(Effect::None)
+    }
+
+    fn exec(&mut self, on_error: OnError, plan: &mut Plan, nodes: &mut Nodes) -> Result<Effect> {
+        let multi = self.multi.take().ok_or(Error::fixed("ERR EXEC without MULTI"))?;
+        let watch = std::mem::take(&mut self.watch);
+        if multi.is_doomed {
+            return Err(Error::fixed(EXEC_ABORT));
+        }
+        if watch.is_spoiled {
+            plan.items.push(Item::Spoiled);
+            return Ok(Effect::None);
+        }
+        if let Some(place) = watch.doubt {
+            let error = "ERR this may change a watched key, and a server cannot decide EXEC on that within \
+                         one transaction; use --stream. Nothing was sent";
+            return Err(Error::Line(place, error.to_owned()));
+        }
+        plan.items.push(Item::Block(multi.queue.lines().count() as u64));
+        for line in multi.queue.lines() {
+            self.plan(line, on_error, plan, nodes)?;
+            if let Some(Item::Reply { is_in_block }) = plan.items.last_mut() {
+                *is_in_block = true;
+            }
+        }
+        Ok(Effect::Exec)
+    }
+
+    /// Carries out a WATCH that stands in a whole script.
+    pub fn watch_within_script(&mut self, keys: &[&[u8]]) {
+        self.watch.keys.extend(keys.iter().map(|key| key.to_vec()));
+        self.watch.in_databases.extend(keys.iter().map(|key| (self.db, key.to_vec())));
+    }
+
+    fn note_write(&mut self, command: &Command, args: &[&[u8]], place: Place) {
+        let watch = &mut self.watch;
+        if watch.keys.is_empty() || !command.may_write() {
+            return;
+        }
+        if let ("set", [key, _]) = (command.name, args) {
+            watch.is_spoiled |= watch.in_databases.contains(&(self.db, key.to_vec()));
+        } else if command.keys == KeyArgs::None
+            || command.keys.positions(args).any(|at| watch.keys.contains(args[at]))
+        {
+            watch.doubt.get_or_insert(place);
+        }
+    }
+}
