@@ -19,13 +19,18 @@ pub fn is_server(file: &OsStr) -> bool {
         .any(|scheme| start(scheme).is_some_and(|start| start.eq_ignore_ascii_case(scheme.as_bytes())))
 }
 
-/// `text` with the password of every URL in it hidden, however malformed the URL or its scheme.
+/// `text` with the password of every server's URL in it hidden, however malformed the URL.
 pub fn redacted(text: &str) -> String {
     let (mut shown, mut rest) = (String::new(), text);
     while let Some(at) = rest.find("://") {
         let (before, after) = rest.split_at(at + 3);
         shown += before;
         rest = after;
+        let scheme =
+            before[..at].rsplit(|c: char| !c.is_ascii_alphabetic() && c != '+').next().unwrap_or_default();
+        if !["redis", "valkey", "unix"].iter().any(|name| scheme.to_ascii_lowercase().contains(name)) {
+            continue;
+        }
         if let Some(secret) = password_before_host(rest) {
             shown.extend([&rest[..secret.start], HIDDEN]);
             rest = &rest[secret.end..];
@@ -127,9 +132,13 @@ mod tests {
 
     #[test]
     fn other_text_is_kept() {
-        for text in
-            ["redis://host:6379/0 a@b", "redis://[::1]:1 a@b", "redis+unix:///a@b:c", "é:// ://", "a:b@c"]
-        {
+        for text in [
+            "redis://host:6379/0 a@b",
+            "redis://[::1]:1 a@b",
+            "redis+unix:///a@b:c",
+            "é:// ://",
+            "https://host/@name",
+        ] {
             assert_eq!(redacted(text), text);
         }
     }

@@ -232,6 +232,7 @@ impl Nodes {
             if let Err(error) = self.round(requests, &waiting, &mut replies) {
                 // The other nodes still owe replies.
                 waiting.iter().for_each(|(_, route)| self.nodes[route.node].link = None);
+                self.is_layout_known = false;
                 return Err(doubt(error, writes || has_written));
             }
             has_written |= waiting.iter().any(|(at, _)| requests[*at].may_write && !is_error(&replies[*at]));

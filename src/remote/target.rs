@@ -183,7 +183,6 @@ impl ServerTarget {
                 ),
             ));
         }
-        self.unwatch();
         let replies = match transaction::run(&plan, None, on_error, &mut self.nodes)? {
             End::Ran(replies) => replies,
             End::Refused(Failure { place, error }) => return Err(Error::Line(place, error + unchanged)),
@@ -201,6 +200,9 @@ fn stopped(place: Place, error: String) -> Outcome {
 
 impl Target for ServerTarget {
     fn script(&mut self, script: &Script, on_error: OnError, out: &mut Replies) -> Result<Outcome> {
+        if self.watch.is_some() || self.open_multi().is_some() {
+            return Err(Error::usage("on a server, a script cannot start inside WATCH or MULTI"));
+        }
         self.nodes.discover()?;
         match self.run_script(script, on_error, out) {
             Err(Error::Line(place, error)) => Ok(stopped(place, error)),

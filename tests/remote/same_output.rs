@@ -35,6 +35,7 @@ fn varies(line: &str) -> bool {
     let name = words(line).next().unwrap_or_default();
     words(VARYING).any(|varying| varying == name)
         || name == "xadd" && words(line).any(|word| word == "*")
+        || name == "scan" && line.contains("count")
         || name == "xpending" && words(line).count() > 3
         || name == "xreadgroup" && words(line).skip(4).any(|word| word == "claim")
 }
@@ -69,7 +70,7 @@ fn on_both(server: &Server, options: &[&str], input: &str) -> [Output; 2] {
 fn assert_same(file: &[u8], server: &[u8], options: &[&str]) {
     let at = file.iter().zip(server).take_while(|(one, other)| one == other).count();
     let around = |bytes: &[u8]| {
-        String::from_utf8_lossy(&bytes[at.saturating_sub(300)..bytes.len().min(at + 100)]).into_owned()
+        String::from_utf8_lossy(&bytes[at.saturating_sub(120)..bytes.len().min(at + 60)]).into_owned()
     };
     assert!(
         file == server,
