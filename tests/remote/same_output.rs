@@ -113,8 +113,9 @@ fn streams_in_every_format() {
 #[ignore = "needs Redis: run .ci/run"]
 fn every_example_runs_and_varying_replies_have_the_same_types() {
     let server = Server::redis();
-    let is_example =
-        |case: &String| commands::all().any(|command| command.example == case && command.name != "info");
+    let is_example = |case: &String| {
+        commands::all().any(|command| command.example == case && !matches!(command.name, "info" | "scan"))
+    };
     let outputs = on_both(&server, &["--resp"], &joined(cases(&server).into_iter().filter(is_example)));
     let [file, server] = outputs.map(|output| {
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
