@@ -16,6 +16,7 @@ pub mod quote;
 pub mod remote;
 pub mod reply;
 pub mod signals;
+pub mod sorter;
 pub mod spool;
 pub mod store;
 pub mod transfer;

@@ -91,6 +91,18 @@ impl Spool {
         self.file.as_ref().map_or(Ok(()), read)
     }
 
+    pub fn append_to(&self, range: std::ops::Range<u64>, buffer: &mut Vec<u8>) -> Result {
+        let kept = buffer.len();
+        buffer.resize(kept + (range.end - range.start) as usize, 0);
+        self.read_at(range.start, &mut buffer[kept..])
+    }
+
+    /// The bytes from `offset` to the end, unless some of them are in the file.
+    #[inline]
+    pub fn in_memory_from(&self, offset: u64) -> Option<&[u8]> {
+        self.tail.get(offset.checked_sub(self.file_len)? as usize..)
+    }
+
     pub fn reader(&self) -> SpoolReader<'_> {
         SpoolReader { spool: self, position: 0, window: Vec::new(), window_start: 0 }
     }

@@ -72,10 +72,11 @@ impl Args {
         if self.stream {
             return stream(input, &mut *target, on_error, &mut printer);
         }
-        let mut script = Script::default();
+        let mut script = Script::sorting();
         input
             .read(|lines| script.push(&lines))
             .map_err(|error| printer.sources.locate(error, "; nothing changed"))?;
+        script.finish()?;
         run_whole(&script, &mut *target, on_error, &mut printer)
     }
 

@@ -33,10 +33,13 @@ impl<'a> Line<'a> {
     /// The command, or the error for a line that cannot run: unknown, malformed or of wrong arity.
     #[inline]
     pub fn command(self) -> Result<&'static Command> {
-        match self.0[7] {
-            0 => Ok(self.id().command()),
-            _ => Err(Error::prefixed(String::from_utf8_lossy(&self.args().concat()))),
-        }
+        self.known_command().ok_or_else(|| Error::prefixed(String::from_utf8_lossy(&self.args().concat())))
+    }
+
+    /// `None` for a rejected line.
+    #[inline]
+    pub(super) fn known_command(self) -> Option<&'static Command> {
+        (self.0[7] == 0).then(|| self.id().command())
     }
 
     fn id(self) -> CommandId {
@@ -46,13 +49,13 @@ impl<'a> Line<'a> {
     /// The words after the command's name.
     #[inline]
     pub fn args(self) -> Words<'a> {
-        let (mut words, mut rest) = (Words::new(), &self.0[HEADER_BYTES..]);
-        while let Some(len) = length(rest) {
-            let word;
-            (word, rest) = rest[4..].split_at(len);
-            words.push(word);
-        }
-        words
+        self.words().collect()
+    }
+
+    #[inline]
+    pub(super) fn words(self) -> impl Iterator<Item = &'a [u8]> {
+        let mut rest = &self.0[HEADER_BYTES..];
+        std::iter::from_fn(move || rest.split_off(..4 + length(rest)?).map(|word| &word[4..]))
     }
 
     pub(super) fn as_bytes(self) -> &'a [u8] {

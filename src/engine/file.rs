@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::batch::{Batch, Line, Lines};
-use super::script::Script;
+use super::script::{Script, Stretch};
 use super::session::{Run, Session};
 use super::target::{Failure, OnError, Outcome, Target};
 use crate::commands::Wait;
@@ -34,6 +34,7 @@ impl FileTarget {
     /// Runs `work` as one transaction. If it fails, the session and `out` are as they were.
     fn transact<T>(
         &mut self,
+        intent: Intent,
         on_error: OnError,
         out: &mut Replies,
         mut work: impl FnMut(&mut Run) -> Result<T>,
@@ -42,7 +43,7 @@ impl FileTarget {
             self.queue.truncate(0);
         }
         let (mark, queued) = (out.mark(), self.queue.len());
-        let result = self.database.transact(Intent::TryReading, |db| {
+        let result = self.database.transact(intent, |db| {
             out.rewind(mark);
             self.queue.truncate(queued);
             let mut run = Run::new(db, self.session.clone(), &mut self.queue, out, on_error);
@@ -68,7 +69,7 @@ impl FileTarget {
         let (mut limit, mut stopped) = (usize::MAX, None);
         while limit > 0 {
             let mut taken = 0;
-            let result = self.transact(on_error, out, |run| {
+            let result = self.transact(Intent::TryReading, on_error, out, |run| {
                 taken = 0;
                 let start = Instant::now();
                 for line in lines.clone().take(limit) {
@@ -132,8 +133,13 @@ impl FileTarget {
 
 impl Target for FileTarget {
     fn script(&mut self, script: &Script, on_error: OnError, out: &mut Replies) -> Result<Outcome> {
-        let result = self.transact(on_error, out, |run| {
-            script.replay(|lines| {
+        let intent = if script.is_long_write() { Intent::Write } else { Intent::TryReading };
+        let result = self.transact(intent, on_error, out, |run| {
+            script.stretches(|stretch| {
+                let lines = match stretch {
+                    Stretch::InOrder(lines) => lines,
+                    Stretch::Sorted(lines) => return run.sorted(lines).map(|()| true),
+                };
                 signals::check()?;
                 for line in lines {
                     run.line(line)?;

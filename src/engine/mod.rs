@@ -2,6 +2,7 @@
 
 mod batch;
 mod file;
+mod locality;
 mod script;
 mod session;
 mod target;

@@ -1,10 +1,12 @@
 //! Runs lines inside a transaction, and keeps what outlives one: SELECT, MULTI and WATCH.
 
 use super::batch::{Line, Lines};
+use super::script::Sorted;
 use super::target::{OnError, Outcome};
 use crate::commands::{Args, Command, Control, Handler, Wait};
 use crate::error::{Error, Result};
-use crate::reply::{Place, Replies};
+use crate::reply::{Place, Reorder, Replies};
+use crate::signals;
 use crate::spool::Spool;
 use crate::store::{DbIndex, Fingerprint, Writer};
 
@@ -84,6 +86,26 @@ impl<'r, 't> Run<'r, 't> {
         self.outcome.skipped += 1;
         self.out.rewind(mark);
         self.out.error(error, Some(line.place())).map(|()| None)
+    }
+
+    /// Runs lines that were sorted by key, with the replies and the error of their own order.
+    pub fn sorted(&mut self, lines: Sorted) -> Result {
+        let mut reorder = Reorder::new(lines.lines);
+        let earlier = std::mem::take(self.out);
+        let mut first_failure = (u64::MAX, Ok(()));
+        let result = lines.each(|number, line| {
+            if number > first_failure.0 {
+                return Ok(());
+            }
+            match self.line(line) {
+                Err(failure @ Error::Line(..)) => first_failure = (number, Err(failure)),
+                other => other.and_then(|_| reorder.take(number, self.out))?,
+            }
+            signals::check()
+        });
+        let unordered = std::mem::replace(self.out, earlier);
+        result.and(first_failure.1)?;
+        reorder.finish(&unordered, self.out)
     }
 
     #[inline]

@@ -3,9 +3,11 @@
 //! A command writes tokens into [`Replies`] while its transaction is open, and an output format
 //! reads them back once it has ended. A reply of any size costs a fixed amount of memory.
 
+mod reorder;
 mod tokens;
 mod value;
 
+pub use reorder::Reorder;
 pub use tokens::{Token, Tokens};
 pub use value::Reply;
 

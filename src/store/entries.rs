@@ -7,6 +7,7 @@ use std::ops::Range;
 use integer_encoding::VarInt;
 
 use crate::error::{Error, Result};
+use crate::sorter::compare;
 
 /// A key and its value.
 pub type Entry<'a> = (&'a [u8], &'a [u8]);
@@ -34,22 +35,6 @@ pub(super) fn parse_entry(bytes: &[u8]) -> Option<(Entry<'_>, usize)> {
     };
     let size = header + key_len + value_len;
     Some((bytes.get(header..size)?.split_at(key_len), size))
-}
-
-/// Byte order. Most keys differ early, which a comparison of whole words finds without a call.
-#[inline]
-pub(super) fn compare(mut a: &[u8], mut b: &[u8]) -> Ordering {
-    for _ in 0..3 {
-        let (Some((x, rest_a)), Some((y, rest_b))) = (a.split_first_chunk(), b.split_first_chunk()) else {
-            let differing = a.iter().zip(b).find(|(x, y)| x != y);
-            return differing.map_or(a.len().cmp(&b.len()), |(x, y)| x.cmp(y));
-        };
-        if x != y {
-            return u64::from_be_bytes(*x).cmp(&u64::from_be_bytes(*y));
-        }
-        (a, b) = (rest_a, rest_b);
-    }
-    a.cmp(b)
 }
 
 impl Entries {

@@ -5,6 +5,7 @@
 
 use foldhash::HashMap;
 
+use super::deferred::Deferred;
 use super::disk::Disk;
 use super::entries::Entries;
 use super::node::{Address, Child, Node, ROOT, Stamp};
@@ -15,6 +16,7 @@ use crate::signals;
 pub(super) struct Forest<'t> {
     roots: HashMap<u64, Box<Node>>,
     pub pager: Pager<'t>,
+    pub deferred: Deferred,
     budget: usize,
 }
 
@@ -107,7 +109,7 @@ impl<'t> Forest<'t> {
             heap_bytes: 0,
             changed: false,
         };
-        Self { roots: HashMap::default(), pager, budget }
+        Self { roots: HashMap::default(), pager, deferred: Deferred::default(), budget }
     }
 
     /// The root of a tree that is not empty.
@@ -121,8 +123,11 @@ impl<'t> Forest<'t> {
     #[inline]
     pub fn root_or_damage(&mut self, tree: &Tree) -> Result<(Result<&mut Node>, &mut Pager<'t>)> {
         use std::collections::hash_map::Entry::{Occupied, Vacant};
+        if !self.deferred.trees.is_empty() && self.deferred.trees.contains_key(&tree.id) {
+            self.catch_up()?;
+        }
         if self.pager.heap_bytes > self.budget {
-            self.flush()?;
+            self.spill()?;
             self.roots.clear();
             self.pager.heap_bytes = 0;
         }
@@ -141,11 +146,15 @@ impl<'t> Forest<'t> {
 
     /// Starts a tree with its first entry.
     pub fn plant(&mut self, key: &[u8], value: &[u8], guarded: bool) -> Result<Tree> {
+        let id = self.pager.new_id();
+        self.plant_as(id, key, value, guarded)
+    }
+
+    pub fn plant_as(&mut self, id: u64, key: &[u8], value: &[u8], guarded: bool) -> Result<Tree> {
         self.pager.begin_change()?;
         let mut root = Node { guarded, dirty: true, ..Node::default() };
         root.insert(0, key, value);
         self.pager.heap_bytes += root.heap_bytes();
-        let id = self.pager.new_id();
         self.roots.insert(id, Box::new(root));
         Ok(Tree { id, len: 1, stamp: self.pager.stamp })
     }
@@ -153,6 +162,7 @@ impl<'t> Forest<'t> {
     /// Deletes every node of a tree, which may be gone already.
     pub fn fell(&mut self, tree: u64) -> Result {
         self.pager.begin_change()?;
+        self.deferred.trees.remove(&tree);
         if let Some(root) = self.roots.remove(&tree) {
             self.pager.heap_bytes = self.pager.heap_bytes.saturating_sub(loaded_bytes(&root));
         }
@@ -164,8 +174,13 @@ impl<'t> Forest<'t> {
     }
 
     /// Hands every change to redb.
-    #[cold]
     pub fn flush(&mut self) -> Result {
+        self.catch_up()?;
+        self.spill()
+    }
+
+    #[cold]
+    fn spill(&mut self) -> Result {
         if !self.pager.changed {
             return Ok(());
         }

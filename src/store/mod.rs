@@ -6,6 +6,7 @@ mod backend;
 mod create;
 mod cursor;
 mod database;
+mod deferred;
 mod disk;
 mod entries;
 mod forest;

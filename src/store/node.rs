@@ -4,8 +4,9 @@ use std::cmp::Ordering;
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-use super::entries::{Entries, compare, parse_entry};
+use super::entries::{Entries, parse_entry};
 use crate::error::{Error, Result};
+use crate::sorter::compare;
 
 /// With its row key and redb's own header, a node of this size fills one 4 KiB page.
 const NODE_BYTES: usize = 4096 - 24;

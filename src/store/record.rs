@@ -1,16 +1,16 @@
 //! What a key maps to. The store knows which trees a record owns and nothing of what is in them,
 //! so deleting, copying and checking a key work alike for every type.
 
-use arrayvec::ArrayVec;
 use integer_encoding::VarInt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use smallvec::SmallVec;
 
 use super::Millis;
 use super::tree::Tree;
 use crate::error::{Error, Result};
 
-pub type Trees = ArrayVec<Tree, 7>;
+pub type Trees = SmallVec<[Tree; 2]>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
@@ -150,7 +150,7 @@ impl<'a> Record<&'a [u8]> {
                     Some(number)
                 };
                 let tree = Tree { id: number()?, len: number()?, stamp: number()?.try_into().ok()? };
-                record.trees.try_push(tree).ok()?;
+                record.trees.push(tree);
             }
         }
         record.bytes = rest;

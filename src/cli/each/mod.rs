@@ -96,7 +96,7 @@ impl Args {
     }
 
     fn read(&self, mut templates: Vec<Template>) -> Result<Script> {
-        let (mut script, mut batch) = (Script::default(), Batch::default());
+        let (mut script, mut batch) = (Script::sorting(), Batch::default());
         let take = |templates: &[Template], record: &records::Record| {
             templates.iter().try_for_each(|template| template.fill(record, &mut batch))?;
             if batch.bytes() > RUN_BYTES {
@@ -120,6 +120,7 @@ impl Args {
             }
         }
         script.push(&batch.lines())?;
+        script.finish()?;
         Ok(script)
     }
 }

@@ -234,13 +234,11 @@ impl<'t> Writer<'t> {
         }
         if old_end != new_end {
             let mut ends = self.space().ends;
-            if let Some(end) = old_end
-                && !ends.remove(self, &deadline_key(end, key))?
-            {
-                return Err(Error::damaged("a key is missing from the index of deadlines"));
+            if let Some(end) = old_end {
+                ends.remove_known(self, &deadline_key(end, key))?;
             }
             if let Some(end) = new_end {
-                ends.put(self, &deadline_key(end, key), &[])?;
+                ends.insert_new(self, &deadline_key(end, key), &[])?;
                 self.deadlines_set += 1;
             }
             self.space_mut().ends = ends;

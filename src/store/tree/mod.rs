@@ -96,6 +96,17 @@ impl Tree {
         Ok(db.forest.remove(self, key, |_| ())?.is_some())
     }
 
+    /// Adds an entry that is known to be new. For an index, whose changes come in no order: on a
+    /// large tree they wait until it is next read, and are then made in key order.
+    pub fn insert_new(&mut self, db: &mut Writer, key: &[u8], value: &[u8]) -> Result {
+        db.forest.change_index(self, key, Some(value))
+    }
+
+    /// As [`Self::insert_new`], to remove an entry that is known to be there.
+    pub fn remove_known(&mut self, db: &mut Writer, key: &[u8]) -> Result {
+        db.forest.change_index(self, key, None)
+    }
+
     /// Changes the value under `key` in place, if there is one.
     pub fn update<T>(
         &mut self,

@@ -1,0 +1,139 @@
+//! Where in the file a line will land, as a key to sort it by.
+//!
+//! That is its key's name and, for many uses of one command on one large collection, the
+//! element too: commands on different elements of a large collection do not affect each other.
+
+use std::hash::BuildHasher;
+
+use foldhash::fast::FixedState;
+use foldhash::{HashMap, HashSet};
+
+use super::batch::{Line, Lines};
+use crate::commands::{Handler, KeyArgs};
+use crate::number::parse_int;
+use crate::sorter::compare;
+use crate::types::hash::PACKED_FIELDS;
+use crate::types::set::PACKED_INTEGERS;
+
+/// A packed collection remembers the order in which it was filled, so the commands that fill
+/// it keep theirs until they have named more elements than any packed form holds.
+const SURELY_LARGE: usize = 1 + if PACKED_FIELDS > PACKED_INTEGERS { PACKED_FIELDS } else { PACKED_INTEGERS };
+const TRACKED_KEYS: usize = 1024;
+
+/// The one key that the line touches. A rejected line touches none, so any will do.
+#[inline]
+pub fn only_key(line: Line<'_>) -> Option<&[u8]> {
+    let Some(command) = line.known_command() else {
+        return Some(&[]);
+    };
+    let mut args = line.words();
+    match command.keys {
+        KeyArgs::First if !command.may_block() => args.next(),
+        KeyArgs::All if !matches!(command.handler, Handler::Control(_)) => {
+            args.next().filter(|_| args.next().is_none())
+        }
+        _ => None,
+    }
+}
+
+/// The one element that the line touches, if it adds that element or changes nothing else.
+/// Removals are left out: emptying a collection drops its deadline.
+#[inline]
+fn only_element(line: Line<'_>) -> Option<&[u8]> {
+    let mut words = line.words().skip(1);
+    let (first, second, third) = (words.next()?, words.next(), words.next());
+    match (line.known_command()?.name, second, third) {
+        (
+            "sadd" | "sismember" | "hget" | "hexists" | "hstrlen" | "zscore" | "zrank" | "zrevrank"
+            | "getbit",
+            None,
+            _,
+        ) => Some(first),
+        ("hset" | "hsetnx" | "setbit", Some(_), None) => Some(first),
+        // With a bad number these add nothing, and must not count toward a large collection.
+        ("hincrby", Some(number), None) => parse_int(number).map(|_| first),
+        ("zadd" | "zincrby", Some(member), None) => is_plain_number(first).then_some(member),
+        _ => None,
+    }
+}
+
+fn is_plain_number(text: &[u8]) -> bool {
+    let digits = text.strip_prefix(b"-").unwrap_or(text);
+    let mut others = digits.iter().filter(|byte| !byte.is_ascii_digit());
+    let is_decimal = matches!((others.next(), others.next()), (None | Some(b'.'), None));
+    is_decimal && digits.len() < 40 && digits.first().is_some_and(u8::is_ascii_digit)
+}
+
+/// Whether the lines visit many places, and not in order already.
+pub fn is_scattered(lines: Lines) -> bool {
+    let (mut places, mut count, mut descents) = (HashSet::default(), 0, 0);
+    let mut previous: (&[u8], &[u8]) = (&[], &[]);
+    for line in lines.take(1024) {
+        let place = (only_key(line).unwrap_or_default(), only_element(line).unwrap_or_default());
+        descents +=
+            usize::from(compare(place.0, previous.0).then_with(|| compare(place.1, previous.1)).is_lt());
+        places.insert(place);
+        (previous, count) = (place, count + 1);
+    }
+    descents > count / 64 && places.len() > count / 8
+}
+
+#[derive(Debug, Default)]
+pub struct Locality {
+    keys: HashMap<Vec<u8>, Streak>,
+}
+
+/// Consecutive uses of one command on single elements of one key.
+#[derive(Debug, Default)]
+struct Streak {
+    /// Sorts before the element, and goes up whenever sorting by element starts or stops, so
+    /// that nothing is moved across those points.
+    phase: u32,
+    command: &'static str,
+    /// Hashes of the elements so far, until there are [`SURELY_LARGE`] of them.
+    elements: HashSet<u64>,
+}
+
+impl Streak {
+    fn is_by_element(&self) -> bool {
+        self.phase % 2 == 1
+    }
+}
+
+impl Locality {
+    /// Calls `take` with the parts of the key to sort this line by. Lines must come in order.
+    #[inline]
+    pub fn with_sort_key<T>(&mut self, line: Line, take: impl FnOnce(&[&[u8]]) -> T) -> T {
+        let (key, element) = (only_key(line).unwrap_or_default(), only_element(line));
+        let Some(streak) = self.streak(key, element.is_some()) else {
+            return take(&[key]);
+        };
+        let command = line.known_command().filter(|_| element.is_some()).map_or("", |command| command.name);
+        if streak.command != command {
+            streak.phase += u32::from(streak.is_by_element());
+            streak.command = command;
+            streak.elements.clear();
+        }
+        let phase = streak.phase;
+        if let Some(element) = element.filter(|_| !streak.is_by_element()) {
+            streak.elements.insert(FixedState::default().hash_one(element));
+            streak.phase += u32::from(streak.elements.len() >= SURELY_LARGE);
+        }
+        // The NUL keeps a key's lines together, ahead of longer names.
+        let mut marker = [0; 5];
+        marker[1..].copy_from_slice(&phase.to_be_bytes());
+        match (phase, element) {
+            (0, _) => take(&[key]),
+            (_, Some(element)) if phase % 2 == 1 => take(&[key, &marker, element]),
+            _ => take(&[key, &marker]),
+        }
+    }
+
+    #[inline]
+    fn streak(&mut self, key: &[u8], may_start: bool) -> Option<&mut Streak> {
+        if may_start && self.keys.len() < TRACKED_KEYS && !self.keys.contains_key(key) {
+            self.keys.insert(key.to_vec(), Streak::default());
+        }
+        self.keys.get_mut(key)
+    }
+}

@@ -1,0 +1,183 @@
+//! A stable sort of records by a key of bytes, in bounded memory and on the second core.
+//!
+//! Work that reaches a tree in key order touches each node once, however large the tree is.
+//! Records are sorted a window at a time into runs in a spool, and the runs are merged.
+
+mod merge;
+mod window;
+
+use std::ops::Range;
+use std::thread::JoinHandle;
+
+use window::Window;
+
+use crate::error::{Error, Result};
+use crate::spool::Spool;
+
+/// Small enough to sort within the processor's cache.
+const WINDOW_BYTES: usize = 6 << 20;
+/// A record is its key's length and its payload's, four bytes each, then the two.
+const HEADER_BYTES: usize = 8;
+
+/// The key, the payload and the size of the record that `bytes` starts with, if all of it is there.
+#[inline]
+fn split_record(bytes: &[u8]) -> Option<(&[u8], &[u8], usize)> {
+    let [key_len, payload_len] = lengths(bytes)?;
+    let size = HEADER_BYTES + key_len + payload_len;
+    let (key, payload) = bytes.get(HEADER_BYTES..size)?.split_at(key_len);
+    Some((key, payload, size))
+}
+
+#[inline]
+fn lengths(bytes: &[u8]) -> Option<[usize; 2]> {
+    let header = u64::from_le_bytes(*bytes.first_chunk()?);
+    Some([header as u32 as usize, (header >> 32) as usize])
+}
+
+/// Byte order. Most keys differ early, which a comparison of whole words finds without a call.
+#[inline]
+pub fn compare(a: &[u8], b: &[u8]) -> std::cmp::Ordering {
+    let shared = a.len().min(b.len());
+    let word =
+        |bytes: &[u8], at: usize| u64::from_be_bytes(bytes[at..].first_chunk().copied().unwrap_or_default());
+    if shared < 8 {
+        let differing = a.iter().zip(b).find(|(x, y)| x != y);
+        return differing.map_or(a.len().cmp(&b.len()), |(x, y)| x.cmp(y));
+    }
+    if shared > 64 {
+        return a.cmp(b);
+    }
+    let mut at = 0;
+    while at + 8 < shared && word(a, at) == word(b, at) {
+        at += 8;
+    }
+    // The last word may overlap bytes that are known to be equal.
+    let at = at.min(shared - 8);
+    (word(a, at), a.len()).cmp(&(word(b, at), b.len()))
+}
+
+/// Sorted runs that belong together.
+#[derive(Debug, Default)]
+pub struct Group(Vec<Range<u64>>);
+
+#[derive(Debug, Default)]
+struct Runs {
+    spool: Spool,
+    open: Group,
+    /// A window's buffers, kept for the next.
+    spare: Window,
+}
+
+impl Runs {
+    fn add(&mut self, mut window: Window) -> Result {
+        let start = self.spool.len();
+        window.drain_sorted(|record| self.spool.push(record))?;
+        self.open.0.push(start..self.spool.len());
+        self.spare = window;
+        Ok(())
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Sorter {
+    window: Window,
+    /// Empty while `worker` has them.
+    runs: Runs,
+    worker: Option<JoinHandle<Result<Runs>>>,
+}
+
+impl Sorter {
+    /// Adds a record whose key and payload are these parts, joined.
+    #[inline]
+    pub fn push(&mut self, key: &[&[u8]], payload: &[&[u8]]) -> Result {
+        self.window.push(key, payload);
+        if self.window.bytes() > WINDOW_BYTES { self.start_run() } else { Ok(()) }
+    }
+
+    /// Ends a group: the records pushed since the last one.
+    pub fn seal(&mut self) -> Result<Group> {
+        self.join()?;
+        let window = std::mem::replace(&mut self.window, std::mem::take(&mut self.runs.spare));
+        self.runs.add(window)?;
+        Ok(std::mem::take(&mut self.runs.open))
+    }
+
+    /// Shows `take` a sealed group's keys and payloads in key order, equal keys as they came.
+    pub fn replay(&self, group: &Group, take: impl FnMut(&[u8], &[u8]) -> Result) -> Result {
+        merge::merge(&self.runs.spool, &group.0, take)
+    }
+
+    /// As [`Self::replay`] for all that has been pushed, which is then forgotten.
+    pub fn drain(&mut self, mut take: impl FnMut(&[u8], &[u8]) -> Result) -> Result {
+        if self.worker.is_none() {
+            return self.window.drain_sorted(|record| {
+                split_record(record).map_or(Ok(()), |(key, payload, _)| take(key, payload))
+            });
+        }
+        let group = self.seal()?;
+        self.replay(&group, take)?;
+        self.runs.spool = Spool::default();
+        Ok(())
+    }
+
+    #[cold]
+    fn start_run(&mut self) -> Result {
+        self.join()?;
+        let window = std::mem::replace(&mut self.window, std::mem::take(&mut self.runs.spare));
+        let mut runs = std::mem::take(&mut self.runs);
+        let worker = std::thread::Builder::new().spawn(move || runs.add(window).map(|()| runs));
+        self.worker = Some(worker.map_err(no_thread)?);
+        Ok(())
+    }
+
+    fn join(&mut self) -> Result {
+        if let Some(worker) = self.worker.take() {
+            self.runs = worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        }
+        Ok(())
+    }
+}
+
+fn no_thread(error: std::io::Error) -> Error {
+    Error::unusable(format_args!("cannot start a thread: {error}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn random_key(rng: &mut fastrand::Rng) -> Vec<u8> {
+        let shared = vec![b'p'; [0, 3, 7, 14, 70][rng.usize(..5)]];
+        [shared, (0..rng.usize(..5)).map(|_| [0, 1, b'p', 255][rng.usize(..4)]).collect()].concat()
+    }
+
+    #[test]
+    fn compares_as_slices_do() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..50_000 {
+            let (a, b) = (random_key(&mut rng), random_key(&mut rng));
+            assert_eq!(compare(&a, &b), a.cmp(&b));
+        }
+    }
+
+    #[test]
+    fn sorts_stably_within_a_window_and_across_runs() {
+        let (mut rng, mut sorter) = (fastrand::Rng::with_seed(2), Sorter::default());
+        for (count, padding) in [(0, 0), (3000, 0), (20_000, 1000), (40, 500_000), (10, 0)] {
+            let mut model: Vec<_> =
+                (0..count).map(|order: u32| (random_key(&mut rng), order.to_be_bytes())).collect();
+            for (key, order) in &model {
+                sorter.push(&[key], &[order, &vec![0; padding]]).unwrap();
+            }
+            model.sort();
+            let mut sorted = Vec::new();
+            let take = |key: &[u8], payload: &[u8]| {
+                assert_eq!(payload.len(), 4 + padding);
+                sorted.push((key.to_vec(), *payload.first_chunk().unwrap()));
+                Ok(())
+            };
+            sorter.drain(take).unwrap();
+            assert!(sorted == model);
+        }
+    }
+}
