@@ -18,4 +18,8 @@ transcripts! {
     lists: "lists",
     sets: "sets",
     sorted_sets: "sorted-sets",
+    bits: "bits",
+    geo: "geo",
+    hyperloglog: "hyperloglog",
+    streams: "streams",
 }
