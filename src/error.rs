@@ -56,7 +56,7 @@ impl Error {
     /// A command error whose whole text, prefix included, is made at run time.
     pub fn prefixed(text: impl Display) -> Self {
         // Redis keeps an error on one line, whatever arguments it quotes.
-        Self::Command(text.to_string().replace(['\r', '\n'], " ").into())
+        Self::Command(text.to_string().trim_end_matches(['\r', '\n']).replace(['\r', '\n'], " ").into())
     }
 
     /// A command error with the usual `ERR` prefix.

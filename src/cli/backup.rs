@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use super::Status;
+use super::check::file_only;
 use super::options::Options;
 use crate::error::Result;
 use crate::store::Overwrite;
@@ -28,7 +29,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, options: &Options) -> Result<Status> {
         let overwrite = if self.force { Overwrite::Allow } else { Overwrite::Refuse };
-        options.database(&self.file).back_up(&self.destination, overwrite)?;
+        file_only(options, &self.file)?.back_up(&self.destination, overwrite)?;
         Ok(Status::DONE)
     }
 }

@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 
 use super::Status;
+use super::check::file_only;
 use super::options::Options;
 use super::output::Printer;
 use crate::error::Result;
@@ -22,7 +23,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, options: &Options) -> Result<Status> {
-        let (format, database) = (options.format()?, options.database(&self.file));
+        let (format, database) = (options.format()?, file_only(options, &self.file)?);
         let size = || database.path.metadata().map_or(0, |file| file.len());
         let before = size();
         database.compact(sweep_hash)?;

@@ -1,6 +1,6 @@
 //! `rkv script`: many commands as one transaction, or as a stream.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::Read;
 use std::path::PathBuf;
@@ -72,7 +72,7 @@ impl Args {
         if self.stream {
             return stream(input, &mut *target, on_error, &mut printer);
         }
-        let mut script = Script::sorting();
+        let mut script = new_script(&self.file);
         input
             .read(|lines| script.push(&lines))
             .map_err(|error| printer.sources.locate(error, "; nothing changed"))?;
@@ -98,6 +98,11 @@ impl Args {
         };
         self.scripts.iter().map(open).collect()
     }
+}
+
+/// A server gets a script's commands in their own order.
+pub fn new_script(file: &OsStr) -> Script {
+    if crate::remote::is_server(file) { Script::default() } else { Script::sorting() }
 }
 
 /// Runs a script as one transaction, then prints its replies.

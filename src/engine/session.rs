@@ -111,6 +111,13 @@ impl<'r, 't> Run<'r, 't> {
     #[inline]
     fn dispatch(&mut self, line: Line) -> Result<Option<Wait>> {
         let command = line.command();
+        if command.as_ref().is_err_and(|error| *error == Error::arity("exec")) {
+            let _ = self.discard();
+            self.unwatch();
+            return Err(Error::fixed(
+                "EXECABORT Transaction discarded because of: wrong number of arguments for 'exec' command",
+            ));
+        }
         if let Some(multi) = &mut self.session.multi {
             multi.doomed |= command.is_err();
             if is_queued(command.clone()?) {
@@ -143,11 +150,7 @@ impl<'r, 't> Run<'r, 't> {
             Control::Multi => {
                 self.session.multi = Some(Multi { place, start: self.queue.len(), len: 0, doomed: false })
             }
-            Control::Exec | Control::Discard => {
-                let multi = self.session.multi.take().ok_or(Error::fixed("ERR DISCARD without MULTI"))?;
-                self.queue.truncate(multi.start.max(self.queue_floor));
-                self.unwatch();
-            }
+            Control::Exec | Control::Discard => self.discard()?,
             Control::Watch if in_multi => return Err(Error::fixed("ERR WATCH inside MULTI is not allowed")),
             Control::Watch => {
                 let index = self.db.selected();
@@ -159,6 +162,13 @@ impl<'r, 't> Run<'r, 't> {
             Control::Unwatch => self.unwatch(),
             Control::Quit => self.outcome.quit = true,
         }
+        Ok(())
+    }
+
+    fn discard(&mut self) -> Result {
+        let multi = self.session.multi.take().ok_or(Error::fixed("ERR DISCARD without MULTI"))?;
+        self.queue.truncate(multi.start.max(self.queue_floor));
+        self.unwatch();
         Ok(())
     }
 

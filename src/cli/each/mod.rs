@@ -12,7 +12,7 @@ use super::Status;
 use super::input::Stdin;
 use super::options::Options;
 use super::output::{Printer, Sources};
-use super::script::run_whole;
+use super::script::{new_script, run_whole};
 use crate::engine::{Batch, OnError, Script};
 use crate::error::{Error, Result};
 use crate::quote;
@@ -76,8 +76,9 @@ impl Args {
         let templates = self.templates(words)?;
         let mut target = options.target(file)?;
         target.call(&[b"ping"])?;
-        let script =
-            self.read(templates).map_err(|error| printer.sources.locate(error, "\nnothing changed"))?;
+        let script = self
+            .read(new_script(file), templates)
+            .map_err(|error| printer.sources.locate(error, "\nnothing changed"))?;
         run_whole(&script, &mut *target, OnError::Stop, &mut printer)
     }
 
@@ -95,8 +96,8 @@ impl Args {
         }
     }
 
-    fn read(&self, mut templates: Vec<Template>) -> Result<Script> {
-        let (mut script, mut batch) = (Script::sorting(), Batch::default());
+    fn read(&self, mut script: Script, mut templates: Vec<Template>) -> Result<Script> {
+        let mut batch = Batch::default();
         let take = |templates: &[Template], record: &records::Record| {
             templates.iter().try_for_each(|template| template.fill(record, &mut batch))?;
             if batch.bytes() > RUN_BYTES {
