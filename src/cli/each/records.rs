@@ -1,6 +1,6 @@
 //! Splits input into records and columns.
 
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read, Take};
 
 use smallvec::SmallVec;
 
@@ -94,7 +94,8 @@ pub fn read_table(
     // The csv crate lets a quote run to the end of the input. This row comes through whole
     // only if none did.
     const LAST_ROW: &[u8] = b"\0end of input\0";
-    let input = decoded(input).chain(&b"\n"[..]).chain(LAST_ROW).take(0);
+    let input = decoded(input).chain(&b"\n"[..]).chain(LAST_ROW);
+    let input = Recent { input, start: 0, bytes: Vec::new() }.take(0);
     let mut reader = csv::ReaderBuilder::new()
         .delimiter(layout.delimiter)
         .has_headers(false)
@@ -143,11 +144,31 @@ pub fn read_table(
     }
 }
 
-/// The reader's own line for a record is that of any empty lines before it, so count back from its end.
-fn first_line(reader: &csv::Reader<impl Read>, row: &csv::ByteRecord) -> u64 {
-    let breaks_within = memchr::memchr_iter(b'\n', row.as_slice()).count() as u64;
-    let (start, end) = (row.position().map_or(1, csv::Position::line), reader.position().line());
-    start.max(end.saturating_sub(breaks_within + 1))
+/// Remembers the latest bytes read, which is where the row that was just parsed ends.
+struct Recent<R> {
+    input: R,
+    start: u64,
+    bytes: Vec<u8>,
+}
+
+impl<R: Read> Read for Recent<R> {
+    fn read(&mut self, into: &mut [u8]) -> std::io::Result<usize> {
+        let read = self.input.read(into)?;
+        self.start += self.bytes.len() as u64;
+        self.bytes.clear();
+        self.bytes.extend_from_slice(&into[..read]);
+        Ok(read)
+    }
+}
+
+/// The csv crate places a row at any empty lines before it, so count back from its end. By then
+/// the crate has counted the row's own LF, unless a CR came first.
+fn first_line<R: Read>(reader: &csv::Reader<Take<Recent<R>>>, row: &csv::ByteRecord) -> u64 {
+    let (end, recent) = (reader.position(), reader.get_ref().get_ref());
+    let last_byte = end.byte().checked_sub(recent.start + 1).and_then(|at| recent.bytes.get(at as usize));
+    let line_feeds =
+        memchr::memchr_iter(b'\n', row.as_slice()).count() + usize::from(last_byte == Some(&b'\n'));
+    end.line().saturating_sub(line_feeds as u64).max(end.record())
 }
 
 fn check_first_row(cells: &[&[u8]], layout: Layout, templates: &mut [Template]) -> Result<(), String> {
