@@ -32,7 +32,8 @@ fn lines_have_words_and_templates_have_braces() {
 fn tables_as_spreadsheets_save_them_read_alike() {
     let utf16: Vec<u8> =
         "\u{feff}id\tname\r\n1\tLi, 李\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let variants: [(&[&str], Vec<u8>); 6] = [
+    let variants: [(&[&str], Vec<u8>); 7] = [
+        (&["--from", "csv", "--delimiter", ";"], "id; name\n1; Li, 李\n".into()),
         (&["--from", "csv"], "id,name\n1,\"Li, 李\"".into()),
         (&["--from", "csv"], "\u{feff}\r\n ID ,Name,,\r\n,,,\r\n\r\n1,\"Li, 李\",,\r\n".into()),
         (&["--from", "csv"], "name,id\r\"Li, 李\",1\r".into()),
@@ -58,6 +59,7 @@ fn bad_tables_name_the_line_and_store_nothing() {
         ("Users in May\nid,name\n1,Li\n", "line 1", "title"),
         ("id;name\n1;Li\n", "line 1", "--delimiter ';'"),
         ("id,name\n1,\"Li\n2,Ana\n", "line 2", "quote is not closed"),
+        ("id, name\n1, \"Li\"\n", "line 2", "right after the separator"),
         ("id,name,name\n1,a,b\n", "line 1", "several columns"),
     ] {
         let sandbox = Sandbox::new();

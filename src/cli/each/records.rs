@@ -102,7 +102,7 @@ pub fn read_table(
         .flexible(true)
         .from_reader(input);
     let (mut row, mut first) = (csv::ByteRecord::new(), None::<(u64, usize, String)>);
-    let mut line = 0;
+    let (mut line, mut is_spaced) = (0, false);
     loop {
         reader.get_mut().set_limit(LINE_BYTES as u64);
         let unreadable = |error| at_line(line + 1, format_args!("cannot read it: {error}"));
@@ -113,7 +113,7 @@ pub fn read_table(
         if reader.get_ref().limit() == 0 {
             return Err(too_long(line));
         }
-        let cells: Cells = row.iter().collect();
+        let mut cells: Cells = row.iter().collect();
         if cells[..] == [LAST_ROW] {
             return Ok(());
         }
@@ -123,6 +123,12 @@ pub fn read_table(
         let used = cells.iter().rposition(|cell| !cell.trim_ascii().is_empty()).map_or(0, |last| last + 1);
         if used == 0 {
             continue;
+        }
+        if first.is_none() {
+            is_spaced = used > 1 && cells[1..used].iter().all(|cell| cell.starts_with(b" "));
+        }
+        if is_spaced {
+            drop_spaces_after_separators(&mut cells).map_err(|why| at_line(line, why))?;
         }
         if first.is_none() {
             let width = if layout.has_header { used } else { cells.len() };
@@ -142,6 +148,17 @@ pub fn read_table(
         }
         take(templates, &Record { line, whole: (*width == 1).then(|| cells[0]), columns: &cells[..*width] })?;
     }
+}
+
+/// In a file typed as `id, name`, the space belongs to the separator.
+fn drop_spaces_after_separators(cells: &mut [&[u8]]) -> Result<(), &'static str> {
+    for cell in cells.iter_mut().skip(1) {
+        if cell.starts_with(b" \"") {
+            return Err("a quote must come right after the separator; remove the space before it");
+        }
+        *cell = cell.strip_prefix(b" ").unwrap_or(cell);
+    }
+    Ok(())
 }
 
 /// Remembers the latest bytes read, which is where the row that was just parsed ends.
