@@ -1,0 +1,17 @@
+//! rkv's own export format. docs/import-export.md describes it.
+
+mod read;
+mod shapes;
+mod write;
+
+pub use read::{check_start, read};
+pub use write::Writer;
+
+use crate::store::Kind;
+
+const FORMAT: &str = "rkv";
+const VERSION: u64 = 1;
+
+fn type_name(kind: Kind) -> &'static str {
+    if kind == Kind::Bloom { "bloom" } else { kind.name() }
+}

@@ -1,0 +1,209 @@
+//! Stores keys on a server. It cannot roll back, so all that can be checked is checked before the
+//! first write, and a failure after that says what was stored.
+
+use std::fmt::Write;
+
+use super::{Info, ask, select};
+use crate::engine::{Batch, OnError, Target};
+use crate::error::{Error, Result};
+use crate::limits::{DATABASES, VALUE_BYTES};
+use crate::reply::{Place, Replies, Token};
+use crate::signals;
+use crate::spool::Spool;
+use crate::store::{DbIndex, Reader, Record};
+use crate::transfer::import::already_exists;
+use crate::transfer::model::KeyName;
+use crate::transfer::rdb::{self, Plan, Version};
+use crate::transfer::{Omissions, Selection};
+
+const BATCH_KEYS: usize = 1000;
+const BATCH_BYTES: usize = 2 << 20;
+
+/// Copies every key of `staged` to the same database of the server, and returns how many.
+pub fn upload(
+    staged: &mut Reader,
+    target: &mut dyn Target,
+    replace: bool,
+    omissions: &mut Omissions,
+) -> Result<u64> {
+    let (version, mut has_database) = (Info::of(target)?.rdb_version(), [false; DATABASES]);
+    for db in DbIndex::all() {
+        staged.select(db);
+        has_database[db.number()] = staged.key_count()? > 0 && select(target, db)?;
+    }
+    let server = Capacity { version, has_database };
+
+    let (mut queue, mut total) = (Queue::default(), 0);
+    Selection::default().walk(staged, "checking", |staged, key, record| {
+        if let Err(why) = server.payload(staged, record)? {
+            return omissions.unsupported(KeyName::of(staged.selected(), key), why);
+        }
+        total += 1;
+        if replace {
+            return Ok(());
+        }
+        queue.make_room(staged.selected(), |queue| queue.check_absent(target))?;
+        queue.batch.push(Place::default(), &[b"exists", key])
+    })?;
+    queue.check_absent(target)?;
+
+    let mut ledger = Ledger::default();
+    let sent = Selection::default().walk(staged, "sending", |staged, key, record| {
+        let Ok(payload) = server.payload(staged, record)? else {
+            return Ok(());
+        };
+        queue.make_room(staged.selected(), |queue| queue.send(target, &mut ledger))?;
+        let batch = &mut queue.batch;
+        batch.begin(Place::default(), b"restore");
+        batch.arg(key)?;
+        batch.arg(itoa::Buffer::new().format(record.deadline.unwrap_or(0)).as_bytes())?;
+        batch.arg(payload.reader().next_bytes(payload.len() as usize)?)?;
+        batch.arg(b"absttl")?;
+        if replace {
+            batch.arg(b"replace")?;
+        }
+        batch.end();
+        Ok(())
+    });
+    match sent.and_then(|()| queue.send(target, &mut ledger)) {
+        Ok(()) => Ok(total),
+        Err(error) => Err(ledger.explain(error, total)),
+    }
+}
+
+/// What a server can hold.
+struct Capacity {
+    version: Version,
+    has_database: [bool; DATABASES],
+}
+
+impl Capacity {
+    /// The payload for a key of the selected database, or why there can be none.
+    fn payload(&self, db: &mut Reader, record: &Record<&[u8]>) -> Result<Result<Spool, &'static str>> {
+        if !self.has_database[db.selected().number()] {
+            return Ok(Err("the server lacks that database"));
+        }
+        let payload = match Plan::choose(db, record, self.version)? {
+            Ok(plan) => rdb::dump(db, record, plan)?,
+            Err(why) => return Ok(Err(why)),
+        };
+        let fits = payload.len() <= VALUE_BYTES as u64;
+        Ok(if fits { Ok(payload) } else { Err("RESTORE takes 512 MB at most, so move it in an RDB file") })
+    }
+}
+
+/// Commands for one database, each with a key as its first argument.
+#[derive(Default)]
+struct Queue {
+    db: DbIndex,
+    batch: Batch,
+    len: usize,
+}
+
+impl Queue {
+    /// Readies it for one more command in `db`. `run` is called first if need be, and must empty it.
+    fn make_room(&mut self, db: DbIndex, run: impl FnOnce(&mut Self) -> Result) -> Result {
+        if db != self.db || self.len >= BATCH_KEYS || self.batch.bytes() >= BATCH_BYTES {
+            run(self)?;
+        }
+        self.db = db;
+        self.len += 1;
+        Ok(())
+    }
+
+    fn name(&self, position: usize) -> KeyName<'_> {
+        let key = self.batch.lines().nth(position).and_then(|line| line.args().first().copied());
+        KeyName::of(self.db, key.unwrap_or_default())
+    }
+
+    /// Selects its database on the server for `work`, and empties itself afterwards.
+    fn drain(
+        &mut self,
+        target: &mut dyn Target,
+        work: impl FnOnce(&Self, &mut dyn Target) -> Result,
+    ) -> Result {
+        if self.len > 0 {
+            if target.selected() != self.db {
+                target.call(&[b"select", self.db.to_string().as_bytes()])?;
+            }
+            work(self, target)?;
+        }
+        self.batch.clear();
+        self.len = 0;
+        Ok(())
+    }
+
+    fn check_absent(&mut self, target: &mut dyn Target) -> Result {
+        self.drain(target, |queue, target| {
+            ask(target, &queue.batch, |position, reply| match reply {
+                Token::Int(0) => Ok(()),
+                _ => Err(already_exists(queue.name(position))),
+            })
+        })
+    }
+
+    fn send(&mut self, target: &mut dyn Target, ledger: &mut Ledger) -> Result {
+        self.drain(target, |queue, target| {
+            let (mut lines, mut position) = (queue.batch.lines(), 0);
+            while !lines.is_empty() {
+                signals::check()?;
+                let mut replies = Replies::default();
+                target.step(&mut lines, OnError::KeepGoing, &mut replies).inspect_err(|error| {
+                    if let Error::ReplyLost(_) = error {
+                        ledger.in_doubt =
+                            Some([position, queue.len - 1].map(|at| queue.name(at).to_string()));
+                    }
+                })?;
+                let mut tokens = replies.tokens();
+                while !tokens.is_done() {
+                    match tokens.next_token()? {
+                        Token::Error(why, _) => {
+                            ledger.refused.push(format!(
+                                "{}: {}",
+                                queue.name(position),
+                                String::from_utf8_lossy(why)
+                            ));
+                        }
+                        _ => ledger.stored += 1,
+                    }
+                    position += 1;
+                }
+                ledger.last_answered = queue.name(position.saturating_sub(1)).to_string();
+                if let Some(first) = ledger.refused.first() {
+                    return Err(Error::usage(format_args!("the server refused {first}")));
+                }
+            }
+            Ok(())
+        })
+    }
+}
+
+/// What became of the keys, which are sent by database and then in byte order.
+#[derive(Default)]
+struct Ledger {
+    stored: u64,
+    last_answered: String,
+    /// Sending stops after the first pipeline with any, so these are few.
+    refused: Vec<String>,
+    /// The first and last key of a pipeline that went unanswered.
+    in_doubt: Option<[String; 2]>,
+}
+
+impl Ledger {
+    fn explain(self, error: Error, total: u64) -> Error {
+        let Self { stored, last_answered, refused, in_doubt } = self;
+        if stored == 0 && in_doubt.is_none() {
+            return error;
+        }
+        let mut text = format!("{error}\na server cannot roll back: {stored} of {total} keys were stored");
+        if stored > 0 {
+            let except = if refused.is_empty() { "" } else { ", except" };
+            _ = write!(text, ", namely all up to {last_answered} in byte order{except}");
+        }
+        refused.iter().for_each(|refusal| _ = write!(text, "\n  {refusal}"));
+        if let Some([first, last]) = in_doubt {
+            _ = write!(text, "\nthose from {first} to {last} may or may not have been");
+        }
+        Error::ReplyLost(text + "\nno later key was sent; to finish, import again with --replace")
+    }
+}
