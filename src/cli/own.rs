@@ -1,17 +1,19 @@
 //! rkv's own commands: the list of them, and which module runs each.
 
 use std::ffi::OsString;
+use std::io::Write;
 
+use clap::error::ErrorKind;
 use clap::{Parser, Subcommand};
 
 use super::one_shot::OneShotOptions;
 use super::options::Options;
-use super::{Status, output, script, slips};
+use super::{Status, manual, output, script, slips};
 use crate::error::{Error, Result};
 
 /// Redis's data types and commands on one transactional file, with no server.
 #[derive(Debug, Parser)]
-#[command(name = "rkv", version, arg_required_else_help = true)]
+#[command(name = "rkv", version, arg_required_else_help = true, disable_help_subcommand = true)]
 #[command(override_usage = "rkv [OPTIONS] COMMAND FILE [ARG...]")]
 pub struct Cli {
     #[command(flatten)]
@@ -39,7 +41,10 @@ enum Own {
     Cache(super::cache::Args),
     Work(super::work::Args),
     Limit(super::limit::Args),
+    Help(manual::Args),
     Completions(super::completions::Args),
+    #[command(name = "__complete", hide = true)]
+    Complete(super::completions::Query),
     #[command(external_subcommand)]
     Other(Vec<OsString>),
 }
@@ -47,14 +52,14 @@ enum Own {
 pub fn run(argv: &[OsString]) -> Result<Status> {
     let Cli { one_shot, options, command } = match Cli::try_parse_from(argv) {
         Ok(cli) => cli,
-        Err(error) => return Ok(clap_exit(&error)),
+        Err(error) => return not_run(&error, argv),
     };
     match command {
         Own::Other(words) => slips::not_a_command(argv, &words),
         _ if one_shot.is_used() => Err(Error::usage("-x, -X and --test are for a single Redis command")),
         Own::Script(args) => args.run(&options, argv),
         Own::Each(args) => args.run(&options),
-        Own::Shell(args) => args.run(&options),
+        Own::Shell(args) => args.run(options),
         Own::Ls(args) => args.run(&options),
         Own::Tree(args) => args.run(&options),
         Own::Purge(args) => args.run(&options),
@@ -67,18 +72,56 @@ pub fn run(argv: &[OsString]) -> Result<Status> {
         Own::Cache(args) => args.run(&options),
         Own::Work(args) => args.run(&options),
         Own::Limit(args) => args.run(&options),
-        Own::Completions(args) => args.run(&options),
+        Own::Help(args) => args.run(),
+        Own::Completions(args) => args.run(),
+        Own::Complete(query) => query.run(),
     }
 }
 
-/// Prints clap's help, version or complaint.
+/// Runs `ls` or `tree` for the shell. Its options apply, unless the line has some of its own.
+pub fn browse(words: Vec<OsString>, shell_options: &Options) -> Result<Status> {
+    let argv = [vec!["rkv".into()], words].concat();
+    let Cli { mut options, command, .. } = match Cli::try_parse_from(&argv) {
+        Ok(cli) => cli,
+        Err(error) => return not_run(&error, &argv),
+    };
+    options.db = options.db.or(shell_options.db);
+    options.timeout = options.timeout.or(shell_options.timeout);
+    let has_format = options.format()? != output::Format::default_for_stdout();
+    let options = if has_format || options.db != shell_options.db { &options } else { shell_options };
+    match command {
+        Own::Ls(args) => args.run(options),
+        Own::Tree(args) => args.run(options),
+        _ => Err(Error::usage("only ls and tree run inside the shell")),
+    }
+}
+
+/// Answers a line that clap gave back, with the manual's pages in place of clap's help.
+fn not_run(error: &clap::Error, argv: &[OsString]) -> Result<Status> {
+    match error.kind() {
+        ErrorKind::DisplayHelp => {
+            let own = manual::own_commands();
+            match argv.iter().skip(1).find(|word| own.iter().any(|command| *word == command.get_name())) {
+                Some(name) => manual::help(Some(name.as_encoded_bytes())),
+                None => {
+                    output::print_text(&manual::overview(manual::screen::is_styled())).map(|()| Status::DONE)
+                }
+            }
+        }
+        ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand => {
+            let _ = std::io::stderr().write_all(manual::overview(false).as_bytes());
+            Ok(Status::FAILED)
+        }
+        _ => Ok(clap_exit(error)),
+    }
+}
+
+/// Prints clap's version or complaint.
 pub fn clap_exit(error: &clap::Error) -> Status {
     let _ = error.print();
     if error.use_stderr() { Status::FAILED } else { Status::DONE }
 }
 
 pub fn help_on(name: &str) -> Result<Status> {
-    let command = crate::commands::find(name.as_bytes()).ok_or_else(|| Error::usage("no such command"))?;
-    output::print_text(&format!("{}\n\n{}\n", slips::usage(command), command.summary))?;
-    Ok(Status::DONE)
+    manual::help(Some(name.as_bytes()))
 }

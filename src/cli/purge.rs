@@ -6,10 +6,10 @@ use super::Status;
 use super::ls::selection::Selection;
 use super::options::Options;
 use super::output::Printer;
-use crate::engine::{Batch, Target};
-use crate::error::{Error, Result};
+use crate::engine::Target;
+use crate::error::Result;
 use crate::progress::Progress;
-use crate::reply::{Place, Replies, Reply, Shape};
+use crate::reply::{Replies, Shape};
 use crate::store::{Intent, Writer};
 use crate::{glob, signals};
 
@@ -20,8 +20,8 @@ const BYTES_A_ROUND: usize = 4 << 20;
 
 /// Delete the keys that match a pattern, and print how many
 ///
-/// The keys go in one transaction: all of them, or none. Quote the pattern, so that the shell
-/// leaves it alone.
+/// The keys go in one transaction: all of them or none, except on a cluster. Quote the pattern, so
+/// that the shell leaves it alone.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   rkv purge db.redb 'session:*' --dry-run
@@ -97,17 +97,7 @@ fn purge_server(server: &mut dyn Target, keys: &Selection) -> Result<u64> {
     if names.is_empty() {
         return Ok(0);
     }
-    let count = |reply: &Reply| reply.as_int().map_or(0, i64::unsigned_abs);
-    // One command is one transaction. A cluster has none that spans its slots.
+    // One command is one transaction, though a cluster has to take it a slot at a time.
     let words: Vec<&[u8]> = [&b"unlink"[..]].into_iter().chain(names.iter().map(Vec::as_slice)).collect();
-    match server.call(&words) {
-        Err(Error::Command(error)) if error.starts_with("CROSSSLOT") => {}
-        reply => return Ok(count(&reply?)),
-    }
-    let mut batch = Batch::default();
-    names.iter().try_for_each(|name| batch.push(Place::default(), &[b"unlink", &name[..]]))?;
-    let replies = server
-        .run(&batch)
-        .map_err(|error| Error::ReplyLost(format!("some of the keys may have been deleted: {error}")))?;
-    Ok(replies.iter().map(count).sum())
+    Ok(server.call(&words)?.as_int().map_or(0, i64::unsigned_abs))
 }

@@ -1,6 +1,8 @@
 use serde_json::{Value, json};
+use unicode_width::UnicodeWidthStr;
 
 use crate::support::{DB, Sandbox, stdout};
+use crate::tmux::Terminal;
 
 pub const SAMPLE: &str = r#"
 set greeting "你好\nworld\x1b[2J"
@@ -78,4 +80,27 @@ fn other_databases_and_missing_files_are_empty() {
     let sandbox = Sandbox::new();
     assert_eq!(records(&sandbox), json!([]));
     assert!(sandbox.files().is_empty());
+}
+
+#[test]
+#[ignore = "needs tmux: run .ci/run"]
+fn tables_and_trees_fit_the_terminal() {
+    let sandbox = sample();
+    let long = "很长的文字 ".repeat(20);
+    sandbox.script(&[], format!("hset 'user:{long}' 简介 \"第一行\\n{long}\"")).success();
+    for (columns, colour) in [(40, "NO_COLOR=1"), (72, "NO_COLOR=")] {
+        let line =
+            format!("export {colour}; rkv ls db.redb; rkv hgetall db.redb 'user:{long}'; rkv tree db.redb");
+        let own_folder = Sandbox::new();
+        std::fs::copy(sandbox.path(DB), own_folder.path(DB)).unwrap();
+        let terminal = Terminal::open(&own_folder, columns, &line);
+        let screen = terminal.wait_for("ended with 0");
+        let (tables, tree) = screen.split_once("7 keys\n").unwrap();
+        // A line that was too long would have wrapped, and lost its right border.
+        assert!(tables.lines().all(|line| line.ends_with(['│', '┐', '╡', '┘'])), "{screen}");
+        assert!(tables.lines().all(|line| line.width() <= columns.into()), "{screen}");
+        assert_eq!(tables.contains("preview"), columns == 72, "{screen}");
+        assert_eq!(tree.lines().count(), 9, "{screen}");
+        assert_eq!(terminal.has_styles(), columns == 72);
+    }
 }

@@ -3,6 +3,12 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod completion;
+mod examples;
 mod ls;
+mod manual;
 mod purge;
+mod servers;
+mod shell;
+mod tmux;
 mod tree;

@@ -8,6 +8,7 @@ use crate::engine::{Batch, OnError, Target};
 use crate::error::{Error, Result};
 use crate::glob;
 use crate::progress::Progress;
+use crate::remote::is_server;
 use crate::reply::{Replies, Reply};
 use crate::store::{Reader, Record};
 
@@ -99,10 +100,4 @@ pub fn pipeline(server: &mut dyn Target, batch: &Batch) -> Result<Vec<Reply>> {
     }
     let mut tokens = out.tokens();
     std::iter::from_fn(|| (!tokens.is_done()).then(|| Reply::read(&mut tokens))).collect()
-}
-
-pub fn is_server(file: &OsStr) -> bool {
-    ["redis://", "rediss://", "redis+unix://"]
-        .iter()
-        .any(|scheme| file.as_encoded_bytes().starts_with(scheme.as_bytes()))
 }
