@@ -91,25 +91,26 @@ pub fn format_double(value: f64) -> DoubleText {
     } else if value <= (1u64 << 62) as f64 && value as u64 as f64 == value {
         text.push_str(itoa::Buffer::new().format(value as u64));
     } else {
-        let (digits, scale) = significant_digits(value);
-        place_point(&mut text, &digits, scale);
+        let (digits, scale) = super::grisu::digits(value);
+        place_point(&mut text, itoa::Buffer::new().format(digits), scale);
     }
     text
 }
 
-/// The digits and the power of ten that they are multiplied by.
-fn significant_digits(value: f64) -> (DoubleText, i32) {
-    let mut buffer = dtoa::Buffer::new();
-    let printed = buffer.format_finite(value);
-    let (mantissa, exponent) = printed.split_once('e').unwrap_or((printed, "0"));
-    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-    let mut digits = DoubleText::new();
-    let all = whole.chars().chain(fraction.chars());
-    all.skip_while(|&digit| digit == '0').for_each(|digit| digits.push(digit));
-    let kept = digits.trim_end_matches('0').len();
-    let scale = exponent.parse().unwrap_or(0) - fraction.len() as i32 + (digits.len() - kept) as i32;
-    digits.truncate(kept);
-    (digits, scale)
+/// C's `%.17g`, which ZSCAN uses for the scores of a large sorted set.
+pub fn format_double_in_full(value: f64) -> String {
+    let scientific = format!("{value:.16e}");
+    let Some((mantissa, exponent)) = scientific.split_once('e') else {
+        return scientific;
+    };
+    let trimmed = |text: &str| match text.contains('.') {
+        true => text.trim_end_matches('0').trim_end_matches('.').to_owned(),
+        false => text.to_owned(),
+    };
+    match exponent.parse().unwrap_or(0) {
+        exponent @ -4..17 => trimmed(&format!("{value:.*}", (16 - exponent) as usize)),
+        exponent => format!("{}e{exponent:+03}", trimmed(mantissa)),
+    }
 }
 
 fn place_point(text: &mut DoubleText, digits: &str, scale: i32) {

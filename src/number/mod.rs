@@ -2,8 +2,9 @@
 
 mod double;
 mod extended;
+mod grisu;
 
-pub use double::{DoubleText, format_double, parse_bound, parse_double};
+pub use double::{DoubleText, format_double, format_double_in_full, parse_bound, parse_double};
 pub use extended::Extended;
 
 /// Only the canonical spelling is an integer: no `+`, spaces, leading zeros or `-0`.

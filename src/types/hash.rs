@@ -179,9 +179,18 @@ impl Hash {
         if deadline.is_some_and(|deadline| deadline <= db.now()) {
             self.remove(db, name)?;
         } else if let Some(value) = self.get(db, name)?.map(|field| field.value.to_vec()) {
-            self.set(db, name, Field { value: &value, deadline })?;
+            self.set_anew(db, name, Field { value: &value, deadline })?;
         }
         Ok(())
+    }
+
+    /// As [`Self::set`], for a deadline that is given again even if the field has it. Redis then
+    /// moves a packed field ahead of the others with that deadline.
+    pub fn set_anew(&mut self, db: &mut Writer, name: &[u8], field: Field) -> Result {
+        if field.deadline.is_some() && matches!(self.rows, Rows::Packed(_)) {
+            self.rows.remove(db, name)?;
+        }
+        self.set(db, name, field).map(drop)
     }
 
     /// Removes up to `limit` expired fields for good.

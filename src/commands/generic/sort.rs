@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use crate::commands::prelude::*;
-use crate::number::{parse_bound, parse_double};
+use crate::number::parse_double;
 use crate::store::{Direction, Kind};
 use crate::types::hash::Hash;
 use crate::types::list::{End, List};
@@ -140,10 +140,8 @@ impl<'a> Sort<'a> {
 }
 
 fn number(text: &[u8]) -> Result<Weight> {
-    // Spaces and the empty string pass, as in a score range; overflow does not.
-    let in_range = |_: &f64| text.is_empty() || parse_double(text.trim_ascii_start()).is_some();
     let unconvertible = Error::fixed("ERR One or more scores can't be converted into double");
-    parse_bound(text).filter(in_range).map(Weight::Number).ok_or(unconvertible)
+    parse_double(text).map(Weight::Number).ok_or(unconvertible)
 }
 
 fn read_elements(

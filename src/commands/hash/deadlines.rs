@@ -91,10 +91,10 @@ fn fields_among_options<'a>(
     args: &mut Args<'a>,
     mut option: impl FnMut(&str, &mut Args<'a>) -> Result<bool>,
 ) -> Result<Words<'a>> {
-    let (words_each, bad_count) = match args.name {
-        "hsetex" => (2, "invalid number of fields"),
-        "hgetex" => (1, "invalid number of fields"),
-        _ => (1, "Parameter `numFields` should be greater than 0"),
+    let (words_each, least_after_keyword, bad_count) = match args.name {
+        "hsetex" => (2, 1, "invalid number of fields"),
+        "hgetex" => (1, 1, "invalid number of fields"),
+        _ => (1, 2, "Parameter `numFields` should be greater than 0"),
     };
     let mut fields = None;
     while let Some(word) = args.optional() {
@@ -102,7 +102,7 @@ fn fields_among_options<'a>(
             "fields" if fields.is_some() => {
                 return Err(Error::fixed("ERR FIELDS keyword specified multiple times"));
             }
-            "fields" if args.len() < 2 => {
+            "fields" if args.len() < least_after_keyword => {
                 return Err(match args.name {
                     "hgetex" | "hsetex" => Error::arity(args.name),
                     _ => Error::fixed("ERR FIELDS requires at least numfields and one field argument"),
@@ -234,7 +234,11 @@ fn hgetex(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
     for_each_field(db, out, opened, names, |db, out, hash, name| {
         let field = hash.get(db, name)?;
         out.bulk_or_nil(field.map(|field| field.value))?;
-        let changes = field.is_some_and(|field| lifetime.applied_to(field.deadline) != field.deadline);
+        let changes = field.is_some_and(|field| match lifetime {
+            Lifetime::Keep => false,
+            Lifetime::Forever => field.deadline.is_some(),
+            Lifetime::Until(_) => true,
+        });
         if changes {
             hash.set_deadline(db, name, lifetime.applied_to(None))?;
         }
@@ -260,12 +264,20 @@ fn hsetex(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
     }
     hash.expect(db, pairs.len())?;
     for [name, value] in pairs {
-        if lifetime.is_over(db.now()) {
-            hash.set_deadline(db, name, lifetime.applied_to(None))?;
-        } else {
-            let old = hash.get(db, name)?.and_then(|field| field.deadline);
-            hash.set(db, name, Field { value, deadline: lifetime.applied_to(old) })?;
+        match lifetime {
+            Lifetime::Until(deadline) if deadline > db.now() => {
+                hash.set_anew(db, name, Field { value, deadline: Some(deadline) })?
+            }
+            Lifetime::Forever => _ = hash.set(db, name, Field::lasting(value))?,
+            Lifetime::Keep | Lifetime::Until(_) => {
+                let deadline = hash.get(db, name)?.and_then(|field| field.deadline);
+                hash.set(db, name, Field { value, deadline })?;
+            }
         }
+    }
+    // Storing them first leaves the hash in the form that Redis's would have.
+    if lifetime.is_over(db.now()) {
+        pairs.iter().try_for_each(|[name, _]| hash.set_deadline(db, name, lifetime.applied_to(None)))?;
     }
     hash.save(db, key)?;
     out.int(1)

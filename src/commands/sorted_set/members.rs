@@ -8,7 +8,7 @@ use crate::commands::common::random::Request;
 use crate::commands::common::remove_each;
 use crate::commands::common::scan::Scan;
 use crate::commands::prelude::*;
-use crate::number::format_double;
+use crate::number::{format_double, format_double_in_full};
 use crate::store::Direction;
 use crate::types::sorted_set::{SortedSet, stored_score};
 
@@ -201,7 +201,10 @@ fn zscan(db: &mut Reader, args: &mut Args, out: &mut Replies) -> Result {
         };
         if scan.matches(member) {
             out.bulk(member)?;
-            out.bulk(format_double(score).as_str())?;
+            match set.by_member() {
+                Some(_) => out.bulk(format_double_in_full(score))?,
+                None => out.bulk(format_double(score).as_str())?,
+            }
             len += 2;
         }
     }

@@ -126,14 +126,20 @@ fn member_bound(text: &[u8]) -> Result<Bound<&[u8]>> {
     }
 }
 
-/// Runs the query that ZRANGE and its kin share, and says whether scores are wanted. The older
-/// commands fix `by` and `direction`, and then refuse the options for them.
+struct Found {
+    members: Members,
+    by: By,
+    with_scores: bool,
+}
+
+/// Runs the query that ZRANGE and its kin share. The older commands fix `by` and `direction`, and
+/// then refuse the options for them.
 fn query(
     db: &mut Reader,
     args: &mut Args,
     mut by: Option<By>,
     mut direction: Option<Direction>,
-) -> Result<(Members, bool)> {
+) -> Result<Found> {
     let (key, mut min, mut max) = (args.word()?, args.word()?, args.word()?);
     let (mut with_scores, mut offset, mut limit) = (false, 0, -1);
     while let Some(option) = args.keyword() {
@@ -165,7 +171,7 @@ fn query(
     // A negative offset skips everything, and a negative count sets no limit.
     let [offset, limit] = [offset, limit].map(|number| number.try_into().unwrap_or(u64::MAX));
     let positions = direction.window(bounds.positions(db, &set, direction)?, offset, limit);
-    Ok((set.members(positions, direction), with_scores))
+    Ok(Found { members: set.members(positions, direction), by, with_scores })
 }
 
 fn list(
@@ -175,13 +181,17 @@ fn list(
     by: Option<By>,
     direction: Option<Direction>,
 ) -> Result {
-    let (members, with_scores) = query(db, args, by, direction)?;
+    let Found { members, with_scores, .. } = query(db, args, by, direction)?;
     reply_with_members(db, out, members, with_scores)
 }
 
 fn zrangestore(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
-    let (destination, (mut members, _)) = (args.word()?, query(db, args, None, None)?);
+    let (destination, Found { mut members, by, .. }) = (args.word()?, query(db, args, None, None)?);
     let mut result = SortedSet::default();
+    // Only here does Redis know the size ahead, and so keep the sign of a zero score.
+    if by == By::Rank {
+        result.expect(db, members.remaining())?;
+    }
     while let Some((member, score)) = members.next(db)? {
         result.set(db, member, score, None)?;
     }

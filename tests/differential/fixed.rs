@@ -1,0 +1,1 @@
+//! Differences that were found once, with the replies that Redis gave. These need no Redis.
