@@ -48,7 +48,7 @@ impl Generator {
         let weight = |group, name| match name {
             "multi" | "watch" | "exec" => 0,
             "flushall" | "flushdb" | "swapdb" | "select" | "info" | "discard" => 1,
-            "hset" | "zadd" | "sadd" | "rpush" | "lpush" | "set" | "xadd" | "xgroup" | "xreadgroup"
+            "xinfo" | "bitfield" | "hset" | "zadd" | "sadd" | "rpush" | "lpush" | "set" | "xadd" | "xgroup" | "xreadgroup"
             | "geoadd" | "pfadd" => 12 * if group == focus { 40 } else { 2 },
             _ if group == focus => 120,
             _ if group == "generic" => 16,

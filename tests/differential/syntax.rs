@@ -2,17 +2,26 @@
 
 #[derive(Debug, Clone)]
 pub enum Part {
-    Keyword(&'static str),
-    Placeholder(&'static str),
+    Keyword(String),
+    Placeholder(String),
     Choice(Vec<Vec<Part>>),
     Optional(Vec<Part>),
     /// `[a b ...]`.
     Repeated(Vec<Part>),
 }
 
-type Tokens<'a> = std::slice::Iter<'a, &'static str>;
+type Tokens<'a> = std::slice::Iter<'a, &'a str>;
 
-pub fn parse(form: &'static str) -> Vec<Part> {
+/// Phrases that a reader can group without brackets, and what they mean.
+const GROUPINGS: [(&str, &str); 4] = [
+("FROMMEMBER member|FROMLONLAT longitude latitude", "(FROMMEMBER member|FROMLONLAT longitude latitude)"),
+("BYRADIUS radius M|KM|FT|MI|BYBOX width height", "(BYRADIUS radius|BYBOX width height)"),
+("[GET type offset] [SET type offset value] [INCRBY", "[(GET type offset|SET type offset value|INCRBY"),
+("] [OVERFLOW WRAP|SAT|FAIL] ...", "|OVERFLOW (WRAP|SAT|FAIL)) ...]"),
+];
+
+pub fn parse(form: &str) -> Vec<Part> {
+let form = GROUPINGS.iter().fold(form.to_owned(), |form, (loose, grouped)| form.replace(loose, grouped));
     const MARKS: [char; 6] = ['[', ']', '(', ')', '|', ' '];
     let pieces = form.split_inclusive(MARKS).flat_map(|piece| {
         let (word, mark) = piece.split_at(piece.trim_end_matches(MARKS).len());
@@ -34,11 +43,11 @@ fn sequence(tokens: &mut Tokens) -> Vec<Part> {
             }
             "(" => Part::Choice(vec![sequence(tokens)]),
             "[" => match &sequence(tokens)[..] {
-                [repeated @ .., Part::Keyword("...")] => Part::Repeated(repeated.to_vec()),
+                [repeated @ .., Part::Keyword(dots)] if dots == "..." => Part::Repeated(repeated.to_vec()),
                 parts => Part::Optional(parts.to_vec()),
             },
-            _ if token.contains(|letter: char| letter.is_ascii_lowercase()) => Part::Placeholder(token),
-            _ => Part::Keyword(token),
+            _ if token.contains(|letter: char| letter.is_ascii_lowercase()) => Part::Placeholder(token.into()),
+            _ => Part::Keyword(token.into()),
         };
         phrases.last_mut().unwrap().push(part);
     }
@@ -46,7 +55,7 @@ fn sequence(tokens: &mut Tokens) -> Vec<Part> {
         matches!(
             pair[0][..],
             [Part::Keyword(_), .., Part::Placeholder(_) | Part::Choice(_) | Part::Optional(_)]
-        ) && matches!(pair[1][0], Part::Keyword(word) if word.len() > 1)
+        ) && matches!(&pair[1][0], Part::Keyword(word) if word.len() > 1)
     });
     if parts_phrases {
         return vec![Part::Choice(phrases)];
