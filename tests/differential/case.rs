@@ -1,6 +1,6 @@
 //! One seed's run: an empty file, then stretches of commands, each in a new process and at a later time.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::driver::{Driver, Format, Rkv};
 use crate::generator::{Generator, Unit};
@@ -16,19 +16,26 @@ pub struct Tally {
     /// With the commands that read everything back.
     pub compared: u64,
     /// The commands that gave something other than an error.
-    pub succeeded: BTreeSet<String>,
+    pub succeeded: BTreeSet<String>/// A report for each command that differs, so that one fault does not hide the others.
+pub differences: BTreeMap<String, String>,
 }
 
-pub struct Difference {
-    pub command: String,
-    pub report: String,
+impl Tally {
+pub fn add(&mut self, other: Self) {
+self.generated += other.generated;
+self.compared += other.compared;
+self.succeeded.extend(other.succeeded);
+for (command, report) in other.differences {
+self.differences.entry(command).or_insert_with(|| { println!("{report}\n"); report });
+}
+}
 }
 
-pub fn run(seed: u64, redis: &mut Redis, tally: &mut Tally) -> Vec<Difference> {
+pub fn run(seed: u64, redis: &mut Redis) -> Tally {
     let format = if seed % 4 == 3 { Format::Json } else { Format::Resp };
     redis.reset(if format == Format::Json { 3 } else { 2 });
     let (mut generator, sandbox) = (Generator::new(seed, redis.clock.now()), Sandbox::new());
-    let (mut history, mut differences) = (Vec::new(), Vec::new());
+    let (mut history, mut tally) = (Vec::new(), Tally::default());
     for stretch in 0..8 {
         let rng = &mut generator.rng;
         let (driver, len) = match rng.u8(..10) {
@@ -63,14 +70,14 @@ pub fn run(seed: u64, redis: &mut Redis, tally: &mut Tally) -> Vec<Difference> {
                 }
                 if let Some(replies) = mismatch(&step, &reply, format) {
                     let report = format!(
-                        "{driver:?}, {format:?}\n{}> {}\n{replies}",
+                        "seed {seed}: {driver:?}, {format:?}\n{}> {}\n{replies}",
                         lead_up(&history, &step),
                         shown(&step.words)
                     );
-                    differences.push(Difference { command: name.to_string(), report });
+                    tally.differences.insert(name.to_string(), report);
                     // Anything later would only follow from this.
                     if !(step.expected.is_error() && reply.is_error()) {
-                        return differences;
+                        return tally;
                     }
                 }
                 history.push(step);
@@ -78,7 +85,7 @@ pub fn run(seed: u64, redis: &mut Redis, tally: &mut Tally) -> Vec<Difference> {
             assert_eq!(replies.next(), None, "seed {seed}: a reply too many");
         }
     }
-    differences
+    tally
 }
 
 fn is_on_one_key(unit: &Unit) -> bool {

@@ -46,8 +46,8 @@ impl Generator {
         let mut rng = Rng::with_seed(seed);
         let focus = FAMILIES[seed as usize % FAMILIES.len()];
         let weight = |group, name| match name {
-            "multi" | "watch" | "exec" => 0,
-            "flushall" | "flushdb" | "swapdb" | "select" | "info" | "discard" => 1,
+            "multi" | "watch" => 0,
+            "flushall" | "flushdb" | "swapdb" | "select" | "info" | "exec" | "discard" => 1,
             "xinfo" | "bitfield" | "hset" | "zadd" | "sadd" | "rpush" | "lpush" | "set" | "xadd" | "xgroup" | "xreadgroup"
             | "geoadd" | "pfadd" => 12 * if group == focus { 40 } else { 2 },
             _ if group == focus => 120,
@@ -110,7 +110,7 @@ impl Generator {
             let keys = (0..self.rng.u8(1..3)).map(|_| values::key(&mut self.rng, self.focus));
             before.insert(0, words("watch").into_iter().chain(keys).collect());
         }
-        let oddities = ["multi", "watch a", "unwatch", "nosuch a b", "multi x", /*EXECX*/ "discard x"];
+        let oddities = ["multi", "watch a", "unwatch", "nosuch a b", "multi x", "exec x", "discard x"];
         if let Some(oddity) = oddities.get(self.rng.usize(..40)) {
             queued.insert(self.rng.usize(..=queued.len()), words(oddity));
         }

@@ -19,11 +19,15 @@ mod rules;
 mod syntax;
 mod values;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
+use std::sync::Mutex;
 
 use case::Tally;
 use generator::Generator;
 use support::scale;
+
+/// Each has a Redis of its own, and spends much of its time waiting for it or for the disk.
+const WORKERS: usize = 4;
 
 /// A command's name and arguments.
 type Words = Vec<Vec<u8>>;
@@ -39,23 +43,25 @@ fn setting(name: &str) -> Option<u64> {
 #[test]
 #[ignore = "needs Redis 8.8: run .ci/run"]
 fn random_commands_get_the_same_replies() {
-    let (mut redis, mut tally) = (redis::Redis::start(), Tally::default());
-    // One for each command, so that a single fault does not hide the others.
-    let mut differences = BTreeMap::new();
-    let wanted = setting("RKV_TEST_COMMANDS").unwrap_or(scale(100_000, 5_000_000));
+    let wanted = setting("RKV_TEST_COMMANDS").unwrap_or(scale(60_000, 5_000_000));
     let only_seed = setting("RKV_TEST_SEED");
-    for seed in only_seed.map_or(0..u64::MAX, |seed| seed..seed + 1) {
-        for difference in case::run(seed, &mut redis, &mut tally) {
-            differences.entry(difference.command.clone()).or_insert_with(|| {
-                println!("seed {seed}: {}\n", difference.report);
+    let seeds = Mutex::new(only_seed.map_or(0..u64::MAX, |seed| seed..seed + 1));
+    let total = Mutex::new(Tally::default());
+    let next_seed = || seeds.lock().unwrap().next().filter(|_| total.lock().unwrap().generated < wanted);
+    std::thread::scope(|scope| {
+        for _ in 0..WORKERS {
+            scope.spawn(|| {
+                let mut redis = redis::Redis::start();
+                while let Some(seed) = next_seed() {
+                    let tally = case::run(seed, &mut redis);
+                    total.lock().unwrap().add(tally);
+                }
             });
         }
-        if tally.generated >= wanted {
-            break;
-        }
-    }
+    });
+    let tally = total.into_inner().unwrap();
     println!("{} random commands, {} replies compared", tally.generated, tally.compared);
-    assert!(differences.is_empty(), "these differ from Redis: {:?}", differences.keys());
+    assert!(tally.differences.is_empty(), "these differ from Redis: {:?}", tally.differences.keys());
     if only_seed.is_none() {
         let names = generator::commands().map(|(_, command)| command.name.to_owned());
         let untried: BTreeSet<_> = names.filter(|name| !tally.succeeded.contains(name)).collect();

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use crate::clock::{START, SharedClock};
 use crate::resp::{Resp, write_command};
-use crate::support::server::{Server, peer_program};
+use crate::support::server::{Server, peer_program, wait_until};
 use crate::{Words, words};
 
 /// Redis counts what has expired, in DBSIZE and HLEN, until it notices. This makes it notice.
@@ -22,13 +22,18 @@ const NOTICE_EXPIRY: &str = "
         end
     end";
 
-/// In the millisecond of a field's deadline, Redis's commands disagree on whether it is there.
-const FIELD_IS_DUE: &str = "
+/// In the millisecond of a deadline, Redis's commands see the key or field but its sweep removes it.
+const SOMETHING_IS_DUE: &str = "
     for db = 0, 15 do
         redis.call('select', db)
-        for _, key in ipairs(redis.call('scan', 0, 'count', 1000000, 'type', 'hash')[2]) do
-            local fields = redis.call('hkeys', key)
-            for _, deadline in ipairs(redis.call('hpexpiretime', key, 'fields', #fields, unpack(fields))) do
+        for _, key in ipairs(redis.call('keys', '*')) do
+            local deadlines = {}
+            if redis.call('type', key).ok == 'hash' then
+                local fields = redis.call('hkeys', key)
+                deadlines = redis.call('hpexpiretime', key, 'fields', #fields, unpack(fields))
+            end
+            table.insert(deadlines, redis.call('pexpiretime', key))
+            for _, deadline in ipairs(deadlines) do
                 if deadline == tonumber(ARGV[1]) then return 1 end
             end
         end
@@ -55,12 +60,8 @@ impl Redis {
             .stdout(Stdio::null())
             .spawn()
             .unwrap();
-        let server = Server { child, folder };
-        let connect = |_| {
-            std::thread::sleep(Duration::from_millis(10));
-            UnixStream::connect(server.socket()).ok()
-        };
-        let stream = (0..3000).find_map(connect).expect("Redis did not start");
+        let server = Server { child, folder, ports: Default::default() };
+        wait_until("Redis has started", || UnixStream::connect(server.socket()).is_ok()); let stream = UnixStream::connect(server.socket()).unwrap();
         stream.set_read_timeout(Some(Duration::from_secs(120))).unwrap();
         let connection = BufReader::new(stream);
         Self { _server: server, clock, connection, unsent: Vec::new(), unanswered: 0, replies: Vec::new() }
@@ -76,7 +77,7 @@ impl Redis {
 
     /// Returns the new time, which may be a little later than asked for.
     pub fn advance_clock(&mut self, by: Millis) -> Millis {
-        let now = (self.clock.now() + by..).find(|&now| self.eval(FIELD_IS_DUE, now).int() == 0).unwrap();
+        let now = (self.clock.now() + by..).find(|&now| self.eval(SOMETHING_IS_DUE, now).int() == 0).unwrap();
         self.clock.set(now);
         self.eval(NOTICE_EXPIRY, now);
         now

@@ -5,6 +5,7 @@ use rkv::number::parse_int;
 use crate::Words;
 use crate::redis::Redis;
 use crate::resp::Resp;
+use crate::values::DUMP_OF;
 
 /// How two replies are compared. Errors are always compared exactly.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -12,7 +13,9 @@ pub enum Rule {
     Exact,
     /// In any order, as groups of this many values.
     Unordered(usize),
-    /// Types and lengths alone.
+    /// Exact, but for the figures about the radix tree that Redis keeps a stream in.
+StreamInfo,
+/// Types and lengths alone.
     Shape,
     /// Only whether it succeeds.
     Success,
@@ -27,7 +30,11 @@ impl Rule {
             (Self::Shape, Resp::List(marker, values)) => {
                 Resp::List(*marker, values.iter().map(|value| self.normalised(value)).collect())
             }
-            (Self::Unordered(group), Resp::List(marker, values)) => match &values[..] {
+            (Self::StreamInfo, Resp::List(marker, values)) => {
+let is_kept = |pair: &&[Resp]| memchr::memmem::find(pair[0].bytes(), b"radix-tree").is_none();
+Resp::List(*marker, values.chunks(2).filter(is_kept).flatten().cloned().collect())
+}
+(Self::Unordered(group), Resp::List(marker, values)) => match &values[..] {
                 [cursor @ Resp::Scalar(..), step @ Resp::List(..)] => {
                     Resp::List(*marker, vec![cursor.clone(), self.normalised(step)])
                 }
@@ -94,7 +101,13 @@ impl Probe<'_> {
         Some(score(&ends[0]) != score(&ends[1]))
     }
 
-    fn length(&mut self, key: &[u8]) -> Option<i64> {
+    /// Whether a score is past the grid, or so small that it came from ZADD.
+fn has_odd_places(&mut self, key: &[u8]) -> Option<bool> {
+let outside = ["-inf 1e6", "4503599627370496 inf"].map(|range| [on_key("zcount", key), crate::words(range)].concat());
+Some(self.0.as_mut()?.ask_all(&outside).iter().any(|count| count.int() > 0))
+}
+
+fn length(&mut self, key: &[u8]) -> Option<i64> {
         Some(self.about("strlen", key)?.int())
     }
 }
@@ -127,7 +140,9 @@ pub fn plan(words: &mut Words, redis: Option<&mut Redis>) -> Option<Plan> {
                 CompareThen(Rule::Exact, vec![[&["exists".into()], args].concat()])
             }
         }
-        // Redis 8.8.0 answers this twice.
+        // Redis 8.8.0 lets this offset overflow.
+("bitfield" | "bitfield_ro", _) if args.iter().any(|arg| arg.starts_with(b"#") && arg.len() > 16) => Skip,
+// Redis 8.8.0 answers this twice.
         ("set", _)
             if has(args, "get")
                 && ["ifdeq", "ifdne"]
@@ -145,7 +160,16 @@ pub fn plan(words: &mut Words, redis: Option<&mut Redis>) -> Option<Plan> {
             Compare(Rule::Success)
         }
 
-        ("randomkey" | "srandmember" | "hrandfield" | "zrandmember", _) => Compare(Rule::Shape),
+        ("xinfo", [first, ..]) if first.eq_ignore_ascii_case(b"stream") => Compare(Rule::StreamInfo),
+// Redis trims whole blocks only.
+("xadd" | "xtrim", [key, options @ ..]) if has(options, "~") => CompareThen(Rule::Shape, vec![on_key("del", key)]),
+
+("restore", [_, _, payload, ..]) if let Some(key) = payload.strip_prefix(DUMP_OF) => {
+words[3] = probe.about("dump", key)?.bytes().to_vec();
+Compare(Rule::Exact)
+}
+
+("randomkey" | "srandmember" | "hrandfield" | "zrandmember", _) => Compare(Rule::Shape),
         ("spop", [key, ..]) => CompareThen(Rule::Shape, vec![on_key("scard", key), on_key("del", key)]),
 
         ("keys", _) => Compare(Rule::Unordered(1)),
@@ -192,7 +216,13 @@ pub fn plan(words: &mut Words, redis: Option<&mut Redis>) -> Option<Plan> {
             if probe.has_mixed_scores(source)? { Skip } else { Compare(Rule::Exact) }
         }
 
-        ("sort" | "sort_ro", [key, options @ ..]) => {
+        // Redis's searches miss places on the limits of its grid, and ties fall as its partial sort has it.
+(_, [first, second, ..]) if name.starts_with("georadius") || name.starts_with("geosearch") => {
+let key = if name == "geosearchstore" { second } else { first };
+if has(args, "180") || has(args, "85.05112878") || probe.has_odd_places(key)? { Skip } else { Compare(Rule::Exact) }
+}
+
+("sort" | "sort_ro", [key, options @ ..]) => {
             let is_sorted_set = probe.about("type", key)?.bytes() == b"zset";
             sort(key, options, is_sorted_set, probe.encoding(key)? == b"hashtable")
         }
@@ -200,7 +230,8 @@ pub fn plan(words: &mut Words, redis: Option<&mut Redis>) -> Option<Plan> {
         // These forms depend on a value's past, of which rkv keeps less.
         ("object", [_, key]) => match &probe.encoding(key)?[..] {
             b"listpackex" | b"quicklist" => Compare(Rule::Shape),
-            b"embstr" if parse_int(probe.about("get", key)?.bytes()).is_some() => Compare(Rule::Shape),
+            b"raw" if probe.length(key)? <= 44 => Compare(Rule::Shape),
+b"embstr" if parse_int(probe.about("get", key)?.bytes()).is_some() => Compare(Rule::Shape),
             _ => Compare(Rule::Exact),
         },
         _ => Compare(Rule::Exact),

@@ -9,6 +9,9 @@ use crate::{Words, words};
 pub const FAMILIES: [&str; 9] =
     ["string", "hash", "list", "set", "sorted-set", "bitmap", "hyperloglog", "geo", "stream"];
 
+/// Before a key, stands for what Redis's DUMP gives for it when the command runs.
+pub const DUMP_OF: &[u8] = b"dump of ";
+
 const EDGE_INTEGERS: &str = "0 -1 1 127 128 255 256 -129 4095 4096 32768 65536 2147483647 2147483648 -2147483648 \
     -2147483649 4294967296 9007199254740993 4611686018427387904 -4611686018427387904 9223372036854775806 \
     9223372036854775807 -9223372036854775807 -9223372036854775808 9223372036854775 70368744177664";
@@ -131,7 +134,7 @@ fn coordinate(rng: &mut Rng, name: &str) -> Vec<u8> {
         _ => (85.0, "85.05112878 -85.05112878 84.9 -84.9 0 86"),
     };
     match rng.u8(..20) {
-        0 => pick(rng, edges),
+        0 if rng.bool() => pick(rng, edges),
         1..5 => text((rng.f64() * 2.0 - 1.0) * limit),
         _ => text(format!("{:.5}", 38.0 + rng.f64() * 10f64.powi(rng.i32(-3..1)))),
     }
@@ -218,6 +221,7 @@ impl Context<'_> {
  _ => stream_id(rng, self.now),
 },
 (_, "xadd", "id") if rng.bool() => text(format!("{}-*", self.now + rng.i64(-1..2))),
+(_, "restore", "milliseconds") if rng.bool() => text(if rng.bool() { 0 } else { self.now + rng.i64(-1..2) * 1000 }),
 (_, "xread", "id") if rng.u8(..4) == 0 => pick(rng, "$ +"),
 (_, "xreadgroup", "id") if rng.u8(..4) > 0 => text(">"),
 (_, "xgroup", "count") | (_, "xsetid", "count") => integer(rng, -1..20),
@@ -282,6 +286,8 @@ impl Context<'_> {
             "radius" | "width" | "height" if rng.u8(..10) == 0 => float(rng),
 "radius" | "width" | "height" => pick(rng, "0 1 10 55.5 100 300 2000 9000 30000 200000"),
 "id" | "last-id" => stream_id(rng, self.now),
+"payload" => [DUMP_OF, &key(rng, self.family)].concat(),
+"frequency" => integer(rng, 0..300),
 "group" => pick(rng, "g1 g1 g1 g1 g2 streams"),
 "consumer" => pick(rng, "ana ana li tom"),
 "min-idle-time" => pick(rng, "0 0 0 1 500 1000 60000 -1"),
