@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::driver::{Driver, Format, Rkv};
-use crate::generator::{Generator, Unit};
+use crate::generator::{Generator, Mix};
 use crate::redis::Redis;
 use crate::referee::{Referee, Step};
 use crate::resp::{Resp, shown};
 use crate::rules::Rule;
-use crate::support::Sandbox;
+use crate::support::{Sandbox, scale};
 
 #[derive(Default)]
 pub struct Tally {
@@ -16,19 +16,23 @@ pub struct Tally {
     /// With the commands that read everything back.
     pub compared: u64,
     /// The commands that gave something other than an error.
-    pub succeeded: BTreeSet<String>/// A report for each command that differs, so that one fault does not hide the others.
-pub differences: BTreeMap<String, String>,
+    pub succeeded: BTreeSet<String>,
+    /// A report for each command that differs, so that one fault does not hide the others.
+    pub differences: BTreeMap<String, String>,
 }
 
 impl Tally {
-pub fn add(&mut self, other: Self) {
-self.generated += other.generated;
-self.compared += other.compared;
-self.succeeded.extend(other.succeeded);
-for (command, report) in other.differences {
-self.differences.entry(command).or_insert_with(|| { println!("{report}\n"); report });
-}
-}
+    pub fn add(&mut self, other: Self) {
+        self.generated += other.generated;
+        self.compared += other.compared;
+        self.succeeded.extend(other.succeeded);
+        for (command, report) in other.differences {
+            self.differences.entry(command).or_insert_with(|| {
+                println!("{report}\n");
+                report
+            });
+        }
+    }
 }
 
 pub fn run(seed: u64, redis: &mut Redis) -> Tally {
@@ -38,8 +42,13 @@ pub fn run(seed: u64, redis: &mut Redis) -> Tally {
     let (mut history, mut tally) = (Vec::new(), Tally::default());
     for stretch in 0..8 {
         let rng = &mut generator.rng;
+        let long = [Mix::Usual, Mix::ManyKeys, Mix::Streaks].get(seed as usize % 61).filter(|_| stretch == 6);
         let (driver, len) = match rng.u8(..10) {
-            _ if seed % 29 == 5 && stretch == 2 => (Driver::Script, rng.u64(15_000..40_000)),
+            way if long.is_some() => {
+                let driver =
+                    if way < 3 && format == Format::Resp { Driver::Library(1 << 16) } else { Driver::Script };
+                (driver, rng.u64(6000..scale(9000, 40_000)))
+            }
             0 => (Driver::OneShots, 12),
             1 | 2 => (Driver::Stream, rng.u64(1..600)),
             3..6 if format == Format::Resp => (Driver::Library(1 << rng.u8(10..18)), rng.u64(1..600)),
@@ -47,11 +56,11 @@ pub fn run(seed: u64, redis: &mut Redis) -> Tally {
         };
         generator.now = redis.advance_clock(rng.choice([0, 1, 499, 500, 1000, 1000, 2001, 60_000]).unwrap());
         let mut referee = Referee::new(redis, matches!(driver, Driver::Stream | Driver::OneShots));
-        // A long script that keeps to one key a command is the kind that rkv may reorder.
-        let is_plain = driver == Driver::Script && len > 1000 && generator.rng.bool();
         while referee.generated < len {
-            let units = generator.units().into_iter();
-            units.filter(|unit| !is_plain || is_on_one_key(unit)).for_each(|unit| referee.unit(unit));
+            generator
+                .units(long.copied().unwrap_or(Mix::Usual))
+                .into_iter()
+                .for_each(|unit| referee.unit(unit));
         }
         tally.generated += referee.generated;
         let steps = referee.finish();
@@ -86,11 +95,6 @@ pub fn run(seed: u64, redis: &mut Redis) -> Tally {
         }
     }
     tally
-}
-
-fn is_on_one_key(unit: &Unit) -> bool {
-    let Unit::One(words) = unit else { return false };
-    rkv::commands::find(&words[0]).is_some_and(|command| command.keys == rkv::commands::KeyArgs::First)
 }
 
 /// Both replies from about where they part, if they differ.

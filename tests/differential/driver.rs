@@ -106,11 +106,12 @@ impl Rkv<'_> {
             clock: Clock::new(move || micros),
             ..Database::new(self.sandbox.path(DB))
         };
-        let (mut batch, mut script, mut out) = (Batch::default(), Script::default(), Replies::default());
+        let (mut batch, mut script, mut out) = (Batch::default(), Script::sorting(), Replies::default());
         for (step, line) in steps.iter().zip(1..) {
             batch.push(Place::new(0, line), &step.words).unwrap();
         }
         script.push(&batch.lines()).unwrap();
+        script.finish().unwrap();
         FileTarget::new(database, DbIndex::default()).script(&script, OnError::KeepGoing, &mut out).unwrap();
         rkv::signals::resume().unwrap();
         let mut tokens = out.tokens();

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use fastrand::Rng;
-use rkv::commands::{Command, GROUPS};
+use rkv::commands::{Command, GROUPS, KeyArgs};
 use rkv::store::Millis;
 
 use crate::syntax::{self, Part};
@@ -29,6 +29,34 @@ pub enum Unit {
     },
 }
 
+/// What a stretch is made of. The last two are what rkv reorders when they go on for long.
+#[derive(Clone, Copy)]
+pub enum Mix {
+    Usual,
+    /// Commands on one key each, of many.
+    ManyKeys,
+    /// As that, with long runs of one command on the elements of one key.
+    Streaks,
+}
+
+/// `{}` is an element and `#` a number. The key goes after the name.
+const STREAKS: [(&str, &str); 14] = [
+    ("set", "sadd {}"),
+    ("set", "sadd m{}"),
+    ("set", "sismember {}"),
+    ("hash", "hset m{} #"),
+    ("hash", "hsetnx m{} #"),
+    ("hash", "hincrby m{} #"),
+    ("hash", "hget m{}"),
+    ("sorted-set", "zadd # m{}"),
+    ("sorted-set", "zadd #.5 m{}"),
+    ("sorted-set", "zincrby # m{}"),
+    ("sorted-set", "zrank m{}"),
+    ("bitmap", "setbit {}1 1"),
+    ("bitmap", "setbit {}1 0"),
+    ("bitmap", "getbit {}1"),
+];
+
 pub struct Generator {
     pub rng: Rng,
     pub now: Millis,
@@ -48,8 +76,8 @@ impl Generator {
         let weight = |group, name| match name {
             "multi" | "watch" => 0,
             "flushall" | "flushdb" | "swapdb" | "select" | "info" | "exec" | "discard" => 1,
-            "xinfo" | "bitfield" | "hset" | "zadd" | "sadd" | "rpush" | "lpush" | "set" | "xadd" | "xgroup" | "xreadgroup"
-            | "geoadd" | "pfadd" => 12 * if group == focus { 40 } else { 2 },
+            "xinfo" | "bitfield" | "hset" | "zadd" | "sadd" | "rpush" | "lpush" | "set" | "xadd"
+            | "xgroup" | "xreadgroup" | "geoadd" | "pfadd" => 12 * if group == focus { 40 } else { 2 },
             _ if group == focus => 120,
             _ if group == "generic" => 16,
             _ => 6,
@@ -61,7 +89,37 @@ impl Generator {
         Self { mutation_odds: rng.choice([2, 5, 5, 20]).unwrap(), rng, now, forms, menu, focus }
     }
 
-    pub fn units(&mut self) -> Vec<Unit> {
+    pub fn units(&mut self, mix: Mix) -> Vec<Unit> {
+        let suffix = match mix {
+            Mix::Usual => return self.usual_units(),
+            Mix::Streaks if self.rng.u8(..40) == 0 => return self.streak(),
+            Mix::Streaks => String::new(),
+            Mix::ManyKeys => ["\0", "."][self.rng.usize(..2)].repeat(self.rng.usize(..30)),
+        };
+        let on_one_key = |unit| {
+            let Unit::One(mut words) = unit else { return None };
+            let command = rkv::commands::find(&words[0])?;
+            words.get_mut(1)?.extend(suffix.bytes());
+            (command.keys == KeyArgs::First).then_some(Unit::One(words))
+        };
+        self.usual_units().into_iter().filter_map(on_one_key).collect()
+    }
+
+    fn streak(&mut self) -> Vec<Unit> {
+        let rng = &mut self.rng;
+        let (family, form) = rng.choice(STREAKS).unwrap();
+        let (key, elements) = (values::key(rng, family), rng.u16(400..3000));
+        let commands = (0..rng.u16(300..1800)).map(|_| {
+            let line =
+                form.replace("{}", &rng.u16(..elements).to_string()).replace('#', &rng.i8(-2..9).to_string());
+            let mut command = words(&line);
+            command.insert(1, key.clone());
+            Unit::One(command)
+        });
+        commands.collect()
+    }
+
+    fn usual_units(&mut self) -> Vec<Unit> {
         match self.rng.u32(..100) {
             0..2 => vec![self.transaction()],
             2..4 => {

@@ -61,7 +61,8 @@ impl Redis {
             .spawn()
             .unwrap();
         let server = Server { child, folder, ports: Default::default() };
-        wait_until("Redis has started", || UnixStream::connect(server.socket()).is_ok()); let stream = UnixStream::connect(server.socket()).unwrap();
+        wait_until("Redis has started", || UnixStream::connect(server.socket()).is_ok());
+        let stream = UnixStream::connect(server.socket()).unwrap();
         stream.set_read_timeout(Some(Duration::from_secs(120))).unwrap();
         let connection = BufReader::new(stream);
         Self { _server: server, clock, connection, unsent: Vec::new(), unanswered: 0, replies: Vec::new() }

@@ -14,8 +14,8 @@ pub enum Rule {
     /// In any order, as groups of this many values.
     Unordered(usize),
     /// Exact, but for the figures about the radix tree that Redis keeps a stream in.
-StreamInfo,
-/// Types and lengths alone.
+    StreamInfo,
+    /// Types and lengths alone.
     Shape,
     /// Only whether it succeeds.
     Success,
@@ -31,10 +31,10 @@ impl Rule {
                 Resp::List(*marker, values.iter().map(|value| self.normalised(value)).collect())
             }
             (Self::StreamInfo, Resp::List(marker, values)) => {
-let is_kept = |pair: &&[Resp]| memchr::memmem::find(pair[0].bytes(), b"radix-tree").is_none();
-Resp::List(*marker, values.chunks(2).filter(is_kept).flatten().cloned().collect())
-}
-(Self::Unordered(group), Resp::List(marker, values)) => match &values[..] {
+                let is_kept = |pair: &&[Resp]| memchr::memmem::find(pair[0].bytes(), b"radix-tree").is_none();
+                Resp::List(*marker, values.chunks(2).filter(is_kept).flatten().cloned().collect())
+            }
+            (Self::Unordered(group), Resp::List(marker, values)) => match &values[..] {
                 [cursor @ Resp::Scalar(..), step @ Resp::List(..)] => {
                     Resp::List(*marker, vec![cursor.clone(), self.normalised(step)])
                 }
@@ -102,12 +102,13 @@ impl Probe<'_> {
     }
 
     /// Whether a score is past the grid, or so small that it came from ZADD.
-fn has_odd_places(&mut self, key: &[u8]) -> Option<bool> {
-let outside = ["-inf 1e6", "4503599627370496 inf"].map(|range| [on_key("zcount", key), crate::words(range)].concat());
-Some(self.0.as_mut()?.ask_all(&outside).iter().any(|count| count.int() > 0))
-}
+    fn has_odd_places(&mut self, key: &[u8]) -> Option<bool> {
+        let outside = ["-inf 1e6", "4503599627370496 inf"]
+            .map(|range| [on_key("zcount", key), crate::words(range)].concat());
+        Some(self.0.as_mut()?.ask_all(&outside).iter().any(|count| count.int() > 0))
+    }
 
-fn length(&mut self, key: &[u8]) -> Option<i64> {
+    fn length(&mut self, key: &[u8]) -> Option<i64> {
         Some(self.about("strlen", key)?.int())
     }
 }
@@ -141,8 +142,12 @@ pub fn plan(words: &mut Words, redis: Option<&mut Redis>) -> Option<Plan> {
             }
         }
         // Redis 8.8.0 lets this offset overflow.
-("bitfield" | "bitfield_ro", _) if args.iter().any(|arg| arg.starts_with(b"#") && arg.len() > 16) => Skip,
-// Redis 8.8.0 answers this twice.
+        ("bitfield" | "bitfield_ro", _) if args.iter().any(|arg| arg.starts_with(b"#") && arg.len() > 16) => {
+            Skip
+        }
+        // Redis 8.8.0 saturates these to the highest value.
+        ("bitfield", _) if has(args, "sat") && any_number(i64::MIN..=i64::MIN / 2) => Skip,
+        // Redis 8.8.0 answers this twice.
         ("set", _)
             if has(args, "get")
                 && ["ifdeq", "ifdne"]
@@ -161,15 +166,17 @@ pub fn plan(words: &mut Words, redis: Option<&mut Redis>) -> Option<Plan> {
         }
 
         ("xinfo", [first, ..]) if first.eq_ignore_ascii_case(b"stream") => Compare(Rule::StreamInfo),
-// Redis trims whole blocks only.
-("xadd" | "xtrim", [key, options @ ..]) if has(options, "~") => CompareThen(Rule::Shape, vec![on_key("del", key)]),
+        // Redis trims whole blocks only.
+        ("xadd" | "xtrim", [key, options @ ..]) if has(options, "~") => {
+            CompareThen(Rule::Shape, vec![on_key("del", key)])
+        }
 
-("restore", [_, _, payload, ..]) if let Some(key) = payload.strip_prefix(DUMP_OF) => {
-words[3] = probe.about("dump", key)?.bytes().to_vec();
-Compare(Rule::Exact)
-}
+        ("restore", [_, _, payload, ..]) if let Some(key) = payload.strip_prefix(DUMP_OF) => {
+            words[3] = probe.about("dump", key)?.bytes().to_vec();
+            Compare(Rule::Exact)
+        }
 
-("randomkey" | "srandmember" | "hrandfield" | "zrandmember", _) => Compare(Rule::Shape),
+        ("randomkey" | "srandmember" | "hrandfield" | "zrandmember", _) => Compare(Rule::Shape),
         ("spop", [key, ..]) => CompareThen(Rule::Shape, vec![on_key("scard", key), on_key("del", key)]),
 
         ("keys", _) => Compare(Rule::Unordered(1)),
@@ -217,12 +224,16 @@ Compare(Rule::Exact)
         }
 
         // Redis's searches miss places on the limits of its grid, and ties fall as its partial sort has it.
-(_, [first, second, ..]) if name.starts_with("georadius") || name.starts_with("geosearch") => {
-let key = if name == "geosearchstore" { second } else { first };
-if has(args, "180") || has(args, "85.05112878") || probe.has_odd_places(key)? { Skip } else { Compare(Rule::Exact) }
-}
+        (_, [first, second, ..]) if name.starts_with("georadius") || name.starts_with("geosearch") => {
+            let key = if name == "geosearchstore" { second } else { first };
+            if has(args, "180") || has(args, "85.05112878") || probe.has_odd_places(key)? {
+                Skip
+            } else {
+                Compare(Rule::Exact)
+            }
+        }
 
-("sort" | "sort_ro", [key, options @ ..]) => {
+        ("sort" | "sort_ro", [key, options @ ..]) => {
             let is_sorted_set = probe.about("type", key)?.bytes() == b"zset";
             sort(key, options, is_sorted_set, probe.encoding(key)? == b"hashtable")
         }
@@ -231,7 +242,7 @@ if has(args, "180") || has(args, "85.05112878") || probe.has_odd_places(key)? { 
         ("object", [_, key]) => match &probe.encoding(key)?[..] {
             b"listpackex" | b"quicklist" => Compare(Rule::Shape),
             b"raw" if probe.length(key)? <= 44 => Compare(Rule::Shape),
-b"embstr" if parse_int(probe.about("get", key)?.bytes()).is_some() => Compare(Rule::Shape),
+            b"embstr" if parse_int(probe.about("get", key)?.bytes()).is_some() => Compare(Rule::Shape),
             _ => Compare(Rule::Exact),
         },
         _ => Compare(Rule::Exact),

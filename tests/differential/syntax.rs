@@ -14,14 +14,14 @@ type Tokens<'a> = std::slice::Iter<'a, &'a str>;
 
 /// Phrases that a reader can group without brackets, and what they mean.
 const GROUPINGS: [(&str, &str); 4] = [
-("FROMMEMBER member|FROMLONLAT longitude latitude", "(FROMMEMBER member|FROMLONLAT longitude latitude)"),
-("BYRADIUS radius M|KM|FT|MI|BYBOX width height", "(BYRADIUS radius|BYBOX width height)"),
-("[GET type offset] [SET type offset value] [INCRBY", "[(GET type offset|SET type offset value|INCRBY"),
-("] [OVERFLOW WRAP|SAT|FAIL] ...", "|OVERFLOW (WRAP|SAT|FAIL)) ...]"),
+    ("FROMMEMBER member|FROMLONLAT longitude latitude", "(FROMMEMBER member|FROMLONLAT longitude latitude)"),
+    ("BYRADIUS radius M|KM|FT|MI|BYBOX width height", "(BYRADIUS radius|BYBOX width height)"),
+    ("[GET type offset] [SET type offset value] [INCRBY", "[(GET type offset|SET type offset value|INCRBY"),
+    ("] [OVERFLOW WRAP|SAT|FAIL] ...", "|OVERFLOW (WRAP|SAT|FAIL)) ...]"),
 ];
 
 pub fn parse(form: &str) -> Vec<Part> {
-let form = GROUPINGS.iter().fold(form.to_owned(), |form, (loose, grouped)| form.replace(loose, grouped));
+    let form = GROUPINGS.iter().fold(form.to_owned(), |form, (loose, grouped)| form.replace(loose, grouped));
     const MARKS: [char; 6] = ['[', ']', '(', ')', '|', ' '];
     let pieces = form.split_inclusive(MARKS).flat_map(|piece| {
         let (word, mark) = piece.split_at(piece.trim_end_matches(MARKS).len());
@@ -46,7 +46,9 @@ fn sequence(tokens: &mut Tokens) -> Vec<Part> {
                 [repeated @ .., Part::Keyword(dots)] if dots == "..." => Part::Repeated(repeated.to_vec()),
                 parts => Part::Optional(parts.to_vec()),
             },
-            _ if token.contains(|letter: char| letter.is_ascii_lowercase()) => Part::Placeholder(token.into()),
+            _ if token.contains(|letter: char| letter.is_ascii_lowercase()) => {
+                Part::Placeholder(token.into())
+            }
             _ => Part::Keyword(token.into()),
         };
         phrases.last_mut().unwrap().push(part);

@@ -141,13 +141,16 @@ fn coordinate(rng: &mut Rng, name: &str) -> Vec<u8> {
 }
 
 fn stream_id(rng: &mut Rng, now: Millis) -> Vec<u8> {
-match rng.u8(..20) {
-0 => pick(rng, "0-0 0-1 18446744073709551615-18446744073709551615 5-18446744073709551615 1- -1 1-1-1 1-* 01-01 +2 - +"),
-1..3 => text(0),
-3..5 => text(rng.u8(..80)),
-5..9 => text(format!("{}-{}", now - rng.choice([0, 0, 1, 500, 1000]).unwrap(), rng.u8(..4))),
-_ => text(format!("{}-{}", rng.u8(1..5), rng.u8(..3))),
-}
+    match rng.u8(..20) {
+        0 => pick(
+            rng,
+            "0-0 0-1 18446744073709551615-18446744073709551615 5-18446744073709551615 1- -1 1-1-1 1-* 01-01 +2 - +",
+        ),
+        1..3 => text(0),
+        3..5 => text(rng.u8(..80)),
+        5..9 => text(format!("{}-{}", now - rng.choice([0, 0, 1, 500, 1000]).unwrap(), rng.u8(..4))),
+        _ => text(format!("{}-{}", rng.u8(1..5), rng.u8(..3))),
+    }
 }
 
 /// Commands that make a new value of a chosen size.
@@ -177,7 +180,9 @@ pub fn filling(rng: &mut Rng, family: &str) -> Vec<Words> {
                 let entry = |at| on_key("xadd", words(&format!("{}-* a {at}", 1 + at / 3)));
                 commands.extend((0..size.min(if size > 500 { 230 } else { 12 })).map(entry));
                 commands.push(on_key("xgroup create", words("g1 0")));
-commands.push([words("xreadgroup group g1 ana count 6 streams"), vec![key.clone(), text(">")]].concat());
+                commands.push(
+                    [words("xreadgroup group g1 ana count 6 streams"), vec![key.clone(), text(">")]].concat(),
+                );
                 break;
             }
             _ => on_key(
@@ -216,27 +221,39 @@ impl Context<'_> {
                 pick(rng, "# nosort string:* string:* hash:*->a hash:*->1 hash:*-> list:* *")
             }
             ("stream", _, "start" | "end") => match rng.u8(..8) {
- 0..4 => text(if placeholder == "start" { "-" } else { "+" }),
- 4 => [text("("), stream_id(rng, self.now)].concat(),
- _ => stream_id(rng, self.now),
-},
-(_, "xadd", "id") if rng.bool() => text(format!("{}-*", self.now + rng.i64(-1..2))),
-(_, "restore", "milliseconds") if rng.bool() => text(if rng.bool() { 0 } else { self.now + rng.i64(-1..2) * 1000 }),
-(_, "xread", "id") if rng.u8(..4) == 0 => pick(rng, "$ +"),
-(_, "xreadgroup", "id") if rng.u8(..4) > 0 => text(">"),
-(_, "xgroup", "count") | (_, "xsetid", "count") => integer(rng, -1..20),
-(_, "xadd" | "xtrim", "threshold") if self.words.iter().any(|word| word.eq_ignore_ascii_case(b"minid")) => stream_id(rng, self.now),
-(_, "xadd" | "xtrim", "threshold") => pick(rng, "0 1 3 8 20 50 100 129 130 131 200 1000"),
-(_, "xadd" | "xtrim", "count") => pick(rng, "0 1 5 99 100 150 1000"),
-(_, "bitfield" | "bitfield_ro", "type") => pick(rng, "u1 i1 u2 i3 u8 i8 U8 i16 u31 i32 u63 i63 i64 u64"),
-(_, "bitfield" | "bitfield_ro", "offset") if rng.u8(..4) == 0 => [text("#"), integer(rng, 0..9)].concat(),
-(_, "bitfield", "value" | "increment") if rng.u8(..4) == 0 => pick(rng, EDGE_INTEGERS),
-(_, "bitfield", "value" | "increment") => integer(rng, -200..300),
-// Around the end of a chunk, and of what a key's record holds.
-("bitmap", _, "offset" | "start" | "end") if rng.u8(..6) == 0 => text(rng.choice([1008, 3072, 8064, 24_576, 32_256]).unwrap() + rng.i32(-40..9)),
-("bitmap", _, "offset") => integer(rng, 0..70),
-("bitmap", _, "start" | "end") => integer(rng, -20..30),
-(_, "zrange" | "zrangestore", "start" | "stop") => {
+                0..4 => text(if placeholder == "start" { "-" } else { "+" }),
+                4 => [text("("), stream_id(rng, self.now)].concat(),
+                _ => stream_id(rng, self.now),
+            },
+            (_, "xadd", "id") if rng.bool() => text(format!("{}-*", self.now + rng.i64(-1..2))),
+            (_, "restore", "milliseconds") if rng.bool() => {
+                text(if rng.bool() { 0 } else { self.now + rng.i64(-1..2) * 1000 })
+            }
+            (_, "xread", "id") if rng.u8(..4) == 0 => pick(rng, "$ +"),
+            (_, "xreadgroup", "id") if rng.u8(..4) > 0 => text(">"),
+            (_, "xgroup", "count") | (_, "xsetid", "count") => integer(rng, -1..20),
+            (_, "xadd" | "xtrim", "threshold")
+                if self.words.iter().any(|word| word.eq_ignore_ascii_case(b"minid")) =>
+            {
+                stream_id(rng, self.now)
+            }
+            (_, "xadd" | "xtrim", "threshold") => pick(rng, "0 1 3 8 20 50 100 129 130 131 200 1000"),
+            (_, "xadd" | "xtrim", "count") => pick(rng, "0 1 5 99 100 150 1000"),
+            (_, "bitfield" | "bitfield_ro", "type") => {
+                pick(rng, "u1 i1 u2 i3 u8 i8 U8 i16 u31 i32 u63 i63 i64 u64")
+            }
+            (_, "bitfield" | "bitfield_ro", "offset") if rng.u8(..4) == 0 => {
+                [text("#"), integer(rng, 0..9)].concat()
+            }
+            (_, "bitfield", "value" | "increment") if rng.u8(..4) == 0 => pick(rng, EDGE_INTEGERS),
+            (_, "bitfield", "value" | "increment") => integer(rng, -200..300),
+            // Around the end of a chunk, and of what a key's record holds.
+            ("bitmap", _, "offset" | "start" | "end") if rng.u8(..6) == 0 => {
+                text(rng.choice([1008, 3072, 8064, 24_576, 32_256]).unwrap() + rng.i32(-40..9))
+            }
+            ("bitmap", _, "offset") => integer(rng, 0..70),
+            ("bitmap", _, "start" | "end") => integer(rng, -20..30),
+            (_, "zrange" | "zrangestore", "start" | "stop") => {
                 let kind = rng.choice(["index", "index", "min", "lex"]).unwrap();
                 self.general(kind)
             }
@@ -248,8 +265,10 @@ impl Context<'_> {
             (_, "sadd", "member") if on_uniform => integer(rng, -3..9),
             (_, "zincrby" | "incrbyfloat" | "hincrbyfloat", "increment") => float(rng),
             (_, "increx", "increment" | "least" | "most") if rng.u8(..4) == 0 => float(rng),
-            (_, "setrange" | "getrange", "offset" | "start" | "end") if rng.u8(..8) == 0 => text(rng.choice([1008, 3072, 4032, 9000]).unwrap() + rng.i32(-4..4)),
-(_, "setrange", "offset") => integer(rng, 0..12),
+            (_, "setrange" | "getrange", "offset" | "start" | "end") if rng.u8(..8) == 0 => {
+                text(rng.choice([1008, 3072, 4032, 9000]).unwrap() + rng.i32(-4..4))
+            }
+            (_, "setrange", "offset") => integer(rng, 0..12),
             (_, "srandmember" | "hrandfield" | "zrandmember" | "lrem", "count") => integer(rng, -5..6),
             _ => return None,
         })
@@ -284,14 +303,14 @@ impl Context<'_> {
             "pattern" => pick(rng, PATTERNS),
             "type" => pick(rng, "string list set zset hash stream HASH nosuch"),
             "radius" | "width" | "height" if rng.u8(..10) == 0 => float(rng),
-"radius" | "width" | "height" => pick(rng, "0 1 10 55.5 100 300 2000 9000 30000 200000"),
-"id" | "last-id" => stream_id(rng, self.now),
-"payload" => [DUMP_OF, &key(rng, self.family)].concat(),
-"frequency" => integer(rng, 0..300),
-"group" => pick(rng, "g1 g1 g1 g1 g2 streams"),
-"consumer" => pick(rng, "ana ana li tom"),
-"min-idle-time" => pick(rng, "0 0 0 1 500 1000 60000 -1"),
-"longitude" | "latitude" => coordinate(rng, placeholder),
+            "radius" | "width" | "height" => pick(rng, "0 1 10 55.5 100 300 2000 9000 30000 200000"),
+            "id" | "last-id" => stream_id(rng, self.now),
+            "payload" => [DUMP_OF, &key(rng, self.family)].concat(),
+            "frequency" => integer(rng, 0..300),
+            "group" => pick(rng, "g1 g1 g1 g1 g2 streams"),
+            "consumer" => pick(rng, "ana ana li tom"),
+            "min-idle-time" => pick(rng, "0 0 0 1 500 1000 60000 -1"),
+            "longitude" | "latitude" => coordinate(rng, placeholder),
             _ => panic!("{} has a placeholder with no generator: {placeholder}", self.command),
         }
     }
