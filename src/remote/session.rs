@@ -108,6 +108,12 @@ impl Session {
     ) -> Result<Effect> {
         use Control::{Discard, Exec, Multi, Quit, Watch};
         let command = line.command();
+        if command.as_ref().is_err_and(|error| *error == Error::arity("exec")) {
+            (self.multi, self.watch) = (None, OwnWatch::default());
+            return Err(Error::fixed(
+                "EXECABORT Transaction discarded because of: wrong number of arguments for 'exec' command",
+            ));
+        }
         if let Some(multi) = &mut self.multi {
             multi.is_doomed |= command.is_err();
             if !matches!(command.clone()?.handler, Handler::Control(Exec | Discard | Multi | Watch | Quit)) {

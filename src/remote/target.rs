@@ -179,7 +179,7 @@ impl ServerTarget {
                 place,
                 format!(
                     "CROSSSLOT a cluster runs a transaction on one slot only, and here the script needs more: \
-                     use --stream, or give its keys one {{hash tag}}{unchanged}"
+                     use `rkv script --stream`, or give its keys one {{hash tag}}{unchanged}"
                 ),
             ));
         }

@@ -4,15 +4,16 @@ use std::process::Output;
 
 use rkv::commands;
 
-use crate::support::server::Server;
+use crate::support::server::{Cluster, Server};
 use crate::support::{DB, Sandbox};
 
 const FORMATS: [&str; 9] =
     ["-n0", "--raw", "--exact", "-0", "--no-raw", "--table", "--json", "--csv", "--resp"];
 
-/// Commands whose replies hold the time, a random pick or facts about the storage.
+/// Commands whose replies hold the time, a random pick, a server's random order or facts about the storage.
 const VARYING: &str = "time info memory object dump randomkey spop srandmember hrandfield zrandmember \
-                       ttl pttl expiretime pexpiretime httl hpttl hexpiretime hpexpiretime xinfo";
+                       ttl pttl expiretime pexpiretime httl hpttl hexpiretime hpexpiretime xinfo \
+                       sunion sdiff";
 
 /// Shapes that RESP3 does not tell apart, and sessions.
 const CORNERS: &str = "lpop no 2\nlpop no\nlmpop 1 no left\nzmpop 1 no min\nzrank no a\nzrank no a withscore
@@ -22,7 +23,7 @@ zadd one 1 a\nzrandmember one 1 withscores\nhgetall h\nhgetall no\nset \"\\xff\"
 increx f byfloat 0.12345678901234567\nincrex n byint 2\nblpop no 0.01\nblmove no other left left 0.01\nblpop no -1
 nosuch a\nget\nexec\ndiscard\nselect 16\nselect 2\nset a 2\nmulti\nmulti\nwatch a\nget a\nselect 0\nget a\nhgetall h
 incr h\nunwatch\nblpop no 0\nexec\nget a\nmulti\nset lost 1\ndiscard\nmulti\nget\nset lost 1\nexec\nexists lost
-watch w\nset w 1\nmulti\nselect 3\nincr w\nexec\nwatch w\nmulti\nincr w\nexec\nmulti\nexec
+watch w\nset w 1\nmulti\nselect 3\nincr w\nexec\nwatch w\nmulti\nincr w\nexec\nmulti\nexec\nmulti\nexec now\nexec
 xadd s 1-1 f v\nxadd s 2-1 f v\nxrange s - + count 0\nxread streams s 0\nxread streams s 9\nxread block 1 streams s $
 xgroup create s g 0\nxpending s g\nxreadgroup group g c streams s >\nxdel s 1-1\nxreadgroup group g c streams s 0
 xpending s g\ngeoadd places 13.5 38.25 here\ngeopos places here nowhere";
@@ -143,5 +144,27 @@ fn one_shot_output_and_exit_statuses() {
             let on = |file| sandbox.rkv(&[format, words[0], file]).args(&words[1..]).output().unwrap();
             assert_eq!(on(DB), on(&server.url()), "{line}");
         }
+    }
+}
+
+#[test]
+#[ignore = "needs Redis and Valkey: run .ci/run"]
+fn rkvs_own_commands() {
+    let (redis, valkey, cluster) = (Server::redis(), Server::valkey(), Cluster::redis());
+    let session = |file: &str| {
+        let lines = r#"
+            rkv script source.redb -q -c 'mset a 1 b 2 user:1 x' -c 'hset user:2 f v' -c 'zadd c 1.5 m' -c 'rpush l x'
+            rkv export source.redb | rkv -q import "$1"
+            printf 'p\nq\n' | rkv each "$1" rpush l {}
+            rkv --json ls "$1"
+            rkv tree "$1"
+            rkv export "$1" | sort
+            rkv purge "$1" 'user:*'
+            rkv keys "$1" '*'"#;
+        crate::support::stdout(&Sandbox::new().shell(&format!("set -- '{file}'{lines}")).success())
+    };
+    let on_file = session(DB);
+    for url in [redis.url(), valkey.url(), cluster.url()] {
+        assert_eq!(session(&url), on_file, "{url}");
     }
 }
