@@ -73,25 +73,51 @@ impl<'a> Words<'a> {
         Self { rest: line, unquoted: scratch }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn next_word(&mut self) -> Result<Option<&[u8]>, QuoteError> {
         let Some(start) = self.rest.iter().position(|&byte| !is_space(byte)) else {
             return Ok(None);
         };
         let line = &self.rest[start..];
-        let ends_plain = |&byte: &u8| byte <= b'\'' && b" \t\r\n\"'".contains(&byte);
-        let (plain, rest) = line.split_at(line.iter().position(ends_plain).unwrap_or(line.len()));
+        let (plain, rest) = line.split_at(plain_len(line));
         let [quote @ (b'"' | b'\''), inside @ ..] = rest else {
             self.rest = rest;
             return Ok(Some(plain));
         };
+        self.finish_quoted(plain, *quote, inside).map(Some)
+    }
+
+    fn finish_quoted(&mut self, plain: &[u8], quote: u8, inside: &'a [u8]) -> Result<&[u8], QuoteError> {
         self.unquoted.clear();
         self.unquoted.extend_from_slice(plain);
-        self.rest = unquote(*quote, inside, self.unquoted)?;
+        self.rest = unquote(quote, inside, self.unquoted)?;
         if self.rest.first().is_some_and(|&byte| !is_space(byte)) {
             return Err(QuoteError::NoSpaceAfter);
         }
-        Ok(Some(self.unquoted))
+        Ok(self.unquoted)
+    }
+}
+
+/// How many bytes come before the first space or quote.
+#[inline]
+fn plain_len(line: &[u8]) -> usize {
+    const EACH: u64 = u64::MAX / 255;
+    let mut at = 0;
+    loop {
+        // Every byte that ends a word is below `(`, and eight bytes are tested for that at once.
+        while let Some(bytes) = line[at..].first_chunk() {
+            let bytes = u64::from_le_bytes(*bytes);
+            let low = bytes.wrapping_sub(EACH * u64::from(b'(')) & !bytes & (EACH * 0x80);
+            if low != 0 {
+                at += low.trailing_zeros() as usize / 8;
+                break;
+            }
+            at += 8;
+        }
+        match line.get(at) {
+            None | Some(b' ' | b'\t' | b'\r' | b'\n' | b'"' | b'\'') => return at,
+            Some(_) => at += 1,
+        }
     }
 }
 

@@ -49,7 +49,9 @@ impl<'a> Line<'a> {
     /// The words after the command's name.
     #[inline]
     pub fn args(self) -> Words<'a> {
-        self.words().collect()
+        let mut words = Words::new();
+        self.words().for_each(|word| words.push(word));
+        words
     }
 
     #[inline]
@@ -96,7 +98,6 @@ impl<'a> Iterator for Lines<'a> {
 struct Open {
     place: Place,
     command: Option<CommandId>,
-    unknown_name: Vec<u8>,
     args: usize,
 }
 
@@ -106,8 +107,10 @@ pub struct Batch {
     /// Where the finished lines end.
     finished: usize,
     open: Open,
+    /// What the open line is called, if that is no command.
+    unknown_name: Vec<u8>,
     /// Names seen before, as they were spelled. A script repeats a few.
-    known: Vec<(SmallVec<[u8; 16]>, CommandId)>,
+    known: Vec<(Box<[u8]>, CommandId)>,
 }
 
 impl Batch {
@@ -151,8 +154,10 @@ impl Batch {
     #[inline]
     pub fn begin(&mut self, place: Place, name: &[u8]) {
         let command = self.look_up(name);
-        let unknown_name = if command.is_none() { name[..name.len().min(128)].to_vec() } else { Vec::new() };
-        self.open = Open { place, command, unknown_name, args: 0 };
+        if command.is_none() {
+            self.unknown_name = name[..name.len().min(128)].to_vec();
+        }
+        self.open = Open { place, command, args: 0 };
         self.write_header(place, command);
     }
 
@@ -201,17 +206,25 @@ impl Batch {
     /// Finishes the command. One that cannot run becomes a rejected line.
     #[inline]
     pub fn end(&mut self) {
-        let line = Line(&self.bytes[self.finished..]);
-        let checked = match self.open.command.map(CommandId::command) {
-            None => Err(unknown_command(&self.open.unknown_name, &line.args())),
+        let is_short = self.bytes.len() - self.finished <= KEY_BYTES;
+        match self.open.command.map(CommandId::command) {
             Some(command)
-                if command.subcommands.is_empty()
-                    && line.0.len() <= KEY_BYTES
-                    && command.accepts(self.open.args) =>
+                if is_short && command.subcommands.is_empty() && command.accepts(self.open.args) =>
             {
-                Ok(())
+                self.seal()
             }
-            Some(command) => command.check(&line.args()),
+            command => self.check_and_seal(command),
+        }
+    }
+
+    #[cold]
+    fn check_and_seal(&mut self, command: Option<&Command>) {
+        let checked = {
+            let args = Line(&self.bytes[self.finished..]).args();
+            command.map_or_else(
+                || Err(unknown_command(&self.unknown_name, &args)),
+                |command| command.check(&args),
+            )
         };
         match checked {
             Ok(()) => self.seal(),
@@ -260,7 +273,7 @@ impl Batch {
 
     #[inline]
     fn look_up(&mut self, name: &[u8]) -> Option<CommandId> {
-        if let Some((_, id)) = self.known.iter().find(|(known, _)| known.iter().eq(name)) {
+        if let Some((_, id)) = self.known.iter().find(|(known, _)| **known == *name) {
             return Some(*id);
         }
         let id = CommandId::find(name)?;

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::batch::{Batch, Line, Lines};
-use super::script::{Script, Stretch};
+use super::script::Script;
 use super::session::{Run, Session};
 use super::target::{Failure, OnError, Outcome, Target};
 use crate::commands::Wait;
@@ -135,20 +135,7 @@ impl Target for FileTarget {
     fn script(&mut self, script: &Script, on_error: OnError, out: &mut Replies) -> Result<Outcome> {
         let intent = if script.is_long_write() { Intent::Write } else { Intent::TryReading };
         let result = self.transact(intent, on_error, out, |run| {
-            script.stretches(|stretch| {
-                let lines = match stretch {
-                    Stretch::InOrder(lines) => lines,
-                    Stretch::Sorted(lines) => return run.sorted(lines).map(|()| true),
-                };
-                signals::check()?;
-                for line in lines {
-                    run.line(line)?;
-                    if run.outcome.quit {
-                        return Ok(false);
-                    }
-                }
-                Ok(true)
-            })?;
+            run.script(script)?;
             match run.open_multi().map(Failure::unfinished_multi) {
                 Some(Failure { place, error }) if on_error == OnError::Stop => Err(Error::Line(place, error)),
                 unfinished => Ok(unfinished),

@@ -1,7 +1,7 @@
 //! Runs lines inside a transaction, and keeps what outlives one: SELECT, MULTI and WATCH.
 
 use super::batch::{Line, Lines};
-use super::script::Sorted;
+use super::script::{Script, Sorted, Stretch};
 use super::target::{OnError, Outcome};
 use crate::commands::{Args, Command, Control, Handler, Wait};
 use crate::error::{Error, Result};
@@ -88,8 +88,24 @@ impl<'r, 't> Run<'r, 't> {
         self.out.error(error, Some(line.place())).map(|()| None)
     }
 
+    /// Runs every line, or up to QUIT. Blocking commands do not wait.
+    pub fn script(&mut self, script: &Script) -> Result {
+        script.stretches(|stretch| {
+            signals::check()?;
+            match stretch {
+                Stretch::Sorted(lines) => self.sorted(lines)?,
+                Stretch::InOrder(mut lines) => {
+                    while let Some(line) = lines.next().filter(|_| !self.outcome.quit) {
+                        self.line(line)?;
+                    }
+                }
+            }
+            Ok(!self.outcome.quit)
+        })
+    }
+
     /// Runs lines that were sorted by key, with the replies and the error of their own order.
-    pub fn sorted(&mut self, lines: Sorted) -> Result {
+    fn sorted(&mut self, lines: Sorted) -> Result {
         let mut reorder = Reorder::new(lines.lines);
         let earlier = std::mem::take(self.out);
         let mut first_failure = (u64::MAX, Ok(()));
@@ -173,34 +189,30 @@ impl<'r, 't> Run<'r, 't> {
     }
 
     fn exec(&mut self) -> Result {
-        let multi = self.session.multi.take().ok_or(Error::fixed("ERR EXEC without MULTI"))?;
-        let is_spoiled = self.is_watch_spoiled()?;
-        self.unwatch();
-        // No queued command touches the queue, so it can be lent out meanwhile.
-        let queue = std::mem::take(self.queue);
-        let result = if multi.doomed {
-            Err(Error::fixed("EXECABORT Transaction discarded because of previous errors."))
-        } else if is_spoiled {
-            self.out.nil_array()
-        } else {
-            self.run_queued(&queue, multi)
-        };
-        *self.queue = queue;
-        self.queue.truncate(multi.start.max(self.queue_floor));
-        result
+        let multi = self.session.multi.ok_or(Error::fixed("ERR EXEC without MULTI"))?;
+        let (is_spoiled, block) = (self.is_watch_spoiled()?, self.queued(multi)?);
+        self.discard()?;
+        if multi.doomed {
+            return Err(Error::fixed("EXECABORT Transaction discarded because of previous errors."));
+        }
+        if is_spoiled {
+            return self.out.nil_array();
+        }
+        self.out.array(multi.len)?;
+        self.script(&block)
     }
 
-    fn run_queued(&mut self, queue: &Spool, multi: Multi) -> Result {
-        self.out.array(multi.len)?;
-        let mut reader = queue.reader();
+    /// A long block gains from sorting as much as a long script does.
+    fn queued(&self, multi: Multi) -> Result<Script> {
+        let (mut block, mut reader) = (Script::sorting(), self.queue.reader());
         reader.seek(multi.start);
         for _ in 0..multi.len {
             let start = reader.position();
             let size = u32::from_le_bytes(reader.next_array()?);
             reader.seek(start);
-            Lines::new(reader.next_bytes(size as usize)?).try_for_each(|line| self.line(line).map(drop))?;
+            block.push(&Lines::new(reader.next_bytes(size as usize)?))?;
         }
-        Ok(())
+        block.finish().map(|()| block)
     }
 
     fn is_watch_spoiled(&mut self) -> Result<bool> {

@@ -164,10 +164,10 @@ impl Replies {
         self.bytes(tag::TEXT, text.as_bytes())
     }
 
-    /// An error that keeps its place among the replies. With a `place` it is a failed command,
-    /// also reported on stderr; without, it is one item of a reply that succeeded.
+    /// An error that keeps its place among the replies. With a `place` it is a failed command;
+    /// without, it is one item of a reply that succeeded.
     pub fn error(&mut self, text: &str, place: Option<Place>) -> Result {
-        self.may_hold_failures |= place.is_some();
+        self.may_hold_failures = true;
         self.number(tag::ERROR, place.unwrap_or(Place(u64::MAX)).to_bytes())?;
         self.spool.push(&(text.len() as u32).to_le_bytes())?;
         self.spool.push(text.as_bytes())
@@ -215,7 +215,7 @@ impl Replies {
         self.spool.truncate(0);
     }
 
-    /// False if it is sure that no failed command is among the replies.
+    /// False if it is sure that no error is among the replies.
     pub fn may_hold_failures(&self) -> bool {
         self.may_hold_failures
     }

@@ -35,7 +35,7 @@ fn lengths(bytes: &[u8]) -> Option<[usize; 2]> {
 }
 
 /// Byte order. Most keys differ early, which a comparison of whole words finds without a call.
-#[inline]
+#[inline(always)]
 pub fn compare(a: &[u8], b: &[u8]) -> std::cmp::Ordering {
     let shared = a.len().min(b.len());
     let word =

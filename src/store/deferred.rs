@@ -34,6 +34,7 @@ impl Forest<'_> {
             return self.change_now(tree, key, value);
         }
         self.pager.begin_change()?;
+        self.forget_recent(tree.id);
         self.deferred.trees.entry(tree.id).or_insert(*tree);
         let change = if value.is_some() { INSERT } else { REMOVE };
         self.deferred.changes.push(&[&tree.id.to_be_bytes(), key], &[change, value.unwrap_or_default()])?;

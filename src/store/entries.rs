@@ -23,18 +23,21 @@ pub struct Entries {
 }
 
 /// The entry that `bytes` starts with, and its encoded size.
-#[inline]
+#[inline(always)]
 pub(super) fn parse_entry(bytes: &[u8]) -> Option<(Entry<'_>, usize)> {
     let (key_len, value_len, header) = match *bytes {
         [key_len @ ..0x80, value_len @ ..0x80, ..] => (key_len.into(), value_len.into(), 2),
-        _ => {
-            let (key_len, first) = u32::decode_var(bytes)?;
-            let (value_len, second) = u32::decode_var(&bytes[first..])?;
-            (key_len as usize, value_len as usize, first + second)
-        }
+        _ => long_lengths(bytes)?,
     };
     let size = header + key_len + value_len;
     Some((bytes.get(header..size)?.split_at(key_len), size))
+}
+
+#[inline(never)]
+fn long_lengths(bytes: &[u8]) -> Option<(usize, usize, usize)> {
+    let (key_len, first) = u32::decode_var(bytes)?;
+    let (value_len, second) = u32::decode_var(&bytes[first..])?;
+    Some((key_len as usize, value_len as usize, first + second))
 }
 
 impl Entries {
@@ -61,17 +64,18 @@ impl Entries {
     }
 
     /// The entry at `index`, which must exist.
-    #[inline]
+    #[inline(always)]
     pub fn get(&self, index: usize) -> Entry<'_> {
         // Every entry was checked by `decode` or written by `splice`.
         parse_entry(&self.bytes[self.starts[index] as usize..]).unwrap_or_default().0
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn key(&self, index: usize) -> &[u8] {
         self.get(index).0
     }
 
+    #[inline]
     pub fn value_mut(&mut self, index: usize) -> &mut [u8] {
         let (len, end) = (self.get(index).1.len(), self.offset(index + 1));
         &mut self.bytes[end - len..end]
@@ -92,7 +96,7 @@ impl Entries {
         self.search_within(0..self.len(), key)
     }
 
-    #[inline]
+    #[inline(never)]
     pub(super) fn search_within(&self, mut within: Range<usize>, key: &[u8]) -> Result<usize, usize> {
         while !within.is_empty() {
             let middle = within.start + within.len() / 2;
@@ -115,14 +119,31 @@ impl Entries {
         self.insert(self.len(), key, value);
     }
 
+    #[inline]
     pub fn insert(&mut self, index: usize, key: &[u8], value: &[u8]) {
         let start = self.offset(index);
         self.starts.insert(index, start as u32);
-        self.write(index, start..start, key, value);
+        let fits = 2 + key.len() + value.len() <= self.bytes.capacity() - start;
+        if index + 1 == self.len() && key.len().max(value.len()) < 0x80 && fits {
+            self.bytes.extend_from_slice(&[key.len() as u8, value.len() as u8]);
+            self.bytes.extend_from_slice(key);
+            self.bytes.extend_from_slice(value);
+        } else {
+            self.write(index, start..start, key, value);
+        }
     }
 
     pub fn replace(&mut self, index: usize, key: &[u8], value: &[u8]) {
         self.write(index, self.offset(index)..self.offset(index + 1), key, value);
+    }
+
+    /// As [`Self::replace`], where `key` is the one that the entry has.
+    #[inline]
+    pub(super) fn replace_value(&mut self, index: usize, key: &[u8], value: &[u8]) {
+        match self.value_mut(index) {
+            old if old.len() == value.len() => old.copy_from_slice(value),
+            _ => self.replace(index, key, value),
+        }
     }
 
     pub fn remove(&mut self, range: Range<usize>) {
@@ -175,7 +196,6 @@ impl Entries {
     }
 
     /// Makes `gap` hold the entry at `index`.
-    #[inline]
     fn write(&mut self, index: usize, gap: Range<usize>, key: &[u8], value: &[u8]) {
         let lengths = [key.len() as u32, value.len() as u32];
         let header: usize = lengths.iter().map(|len| len.required_space()).sum();

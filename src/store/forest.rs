@@ -13,8 +13,16 @@ use super::tree::Tree;
 use crate::error::{Error, Result};
 use crate::signals;
 
+const RECENT: usize = 16;
+/// No tree has this number.
+const NO_RECENT: [(u64, usize); RECENT] = [(u64::MAX, 0); RECENT];
+
 pub(super) struct Forest<'t> {
-    roots: HashMap<u64, Box<Node>>,
+    roots: Vec<Node>,
+    /// Where among `roots` each tree is.
+    slots: HashMap<u64, usize>,
+    /// The same for the few trees in use just now, to spare hashing.
+    recent: [(u64, usize); RECENT],
     pub pager: Pager<'t>,
     pub deferred: Deferred,
     budget: usize,
@@ -66,16 +74,21 @@ impl Pager<'_> {
         Ok(Box::new(node))
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn load<'n>(&mut self, tree: u64, child: &'n mut Child) -> Result<&'n mut Node> {
         Ok(match &mut child.loaded {
             Some(node) => node,
-            empty => {
-                let node = self.read(Address { tree, node: child.id }, child.stamp, child.count)?;
-                self.heap_bytes += node.heap_bytes();
-                empty.insert(node)
-            }
+            empty => empty.insert(self.read_and_keep(
+                Address { tree, node: child.id },
+                child.stamp,
+                child.count,
+            )?),
         })
+    }
+
+    #[cold]
+    fn read_and_keep(&mut self, address: Address, stamp: Stamp, count: u64) -> Result<Box<Node>> {
+        self.read(address, stamp, count).inspect(|node| self.heap_bytes += node.heap_bytes())
     }
 
     /// After a node failed to load: the value under `key`, if its own checksum vouches for it.
@@ -109,39 +122,74 @@ impl<'t> Forest<'t> {
             heap_bytes: 0,
             changed: false,
         };
-        Self { roots: HashMap::default(), pager, deferred: Deferred::default(), budget }
+        Self {
+            roots: Vec::new(),
+            slots: HashMap::default(),
+            recent: NO_RECENT,
+            pager,
+            deferred: Deferred::default(),
+            budget,
+        }
     }
 
     /// The root of a tree that is not empty.
-    #[inline]
+    #[inline(always)]
     pub fn root(&mut self, tree: &Tree) -> Result<(&mut Node, &mut Pager<'t>)> {
-        let (root, pager) = self.root_or_damage(tree)?;
-        Ok((root?, pager))
+        let slot = self.prepare(tree)?;
+        Ok(self.prepared(slot))
     }
 
-    /// Every operation starts here, which makes it the safe moment to spill.
-    #[inline]
-    pub fn root_or_damage(&mut self, tree: &Tree) -> Result<(Result<&mut Node>, &mut Pager<'t>)> {
-        use std::collections::hash_map::Entry::{Occupied, Vacant};
-        if !self.deferred.trees.is_empty() && self.deferred.trees.contains_key(&tree.id) {
+    /// Loads a tree's root, and returns its slot. Every operation starts here, which makes it
+    /// the safe moment to spill.
+    #[inline(always)]
+    pub fn prepare(&mut self, tree: &Tree) -> Result<usize> {
+        match self.recent[tree.id as usize % RECENT] {
+            (id, slot) if id == tree.id && self.pager.heap_bytes <= self.budget => Ok(slot),
+            _ => self.prepare_afresh(tree),
+        }
+    }
+
+    #[inline(always)]
+    pub fn prepared(&mut self, slot: usize) -> (&mut Node, &mut Pager<'t>) {
+        (&mut self.roots[slot], &mut self.pager)
+    }
+
+    #[inline(never)]
+    fn prepare_afresh(&mut self, tree: &Tree) -> Result<usize> {
+        if self.deferred.trees.contains_key(&tree.id) {
             self.catch_up()?;
         }
         if self.pager.heap_bytes > self.budget {
             self.spill()?;
             self.roots.clear();
+            self.slots.clear();
+            self.recent = NO_RECENT;
             self.pager.heap_bytes = 0;
         }
-        let root = match self.roots.entry(tree.id) {
-            Occupied(entry) => Ok(&mut **entry.into_mut()),
-            Vacant(entry) => {
-                let address = Address { tree: tree.id, node: ROOT };
-                self.pager.read(address, tree.stamp, tree.len).map(|root| {
-                    self.pager.heap_bytes += root.heap_bytes();
-                    &mut **entry.insert(root)
-                })
+        let slot = match self.slots.get(&tree.id) {
+            Some(&slot) => slot,
+            None => {
+                let root = self.pager.read(Address { tree: tree.id, node: ROOT }, tree.stamp, tree.len)?;
+                self.hold(tree.id, *root)
             }
         };
-        Ok((root, &mut self.pager))
+        self.recent[tree.id as usize % RECENT] = (tree.id, slot);
+        Ok(slot)
+    }
+
+    fn hold(&mut self, tree: u64, root: Node) -> usize {
+        self.pager.heap_bytes += root.heap_bytes();
+        self.roots.push(root);
+        self.slots.insert(tree, self.roots.len() - 1);
+        self.roots.len() - 1
+    }
+
+    /// Makes the next use of a tree go the long way, which sees its deferred changes.
+    #[inline]
+    pub fn forget_recent(&mut self, tree: u64) {
+        if self.recent[tree as usize % RECENT].0 == tree {
+            self.recent[tree as usize % RECENT] = NO_RECENT[0];
+        }
     }
 
     /// Starts a tree with its first entry.
@@ -154,8 +202,7 @@ impl<'t> Forest<'t> {
         self.pager.begin_change()?;
         let mut root = Node { guarded, dirty: true, ..Node::default() };
         root.insert(0, key, value);
-        self.pager.heap_bytes += root.heap_bytes();
-        self.roots.insert(id, Box::new(root));
+        self.hold(id, root);
         Ok(Tree { id, len: 1, stamp: self.pager.stamp })
     }
 
@@ -163,8 +210,11 @@ impl<'t> Forest<'t> {
     pub fn fell(&mut self, tree: u64) -> Result {
         self.pager.begin_change()?;
         self.deferred.trees.remove(&tree);
-        if let Some(root) = self.roots.remove(&tree) {
-            self.pager.heap_bytes = self.pager.heap_bytes.saturating_sub(loaded_bytes(&root));
+        self.forget_recent(tree);
+        if let Some(slot) = self.slots.remove(&tree) {
+            // The slot itself is not given back until the next spill, so it goes on counting.
+            let freed = loaded_bytes(&std::mem::take(&mut self.roots[slot])) - size_of::<Node>();
+            self.pager.heap_bytes = self.pager.heap_bytes.saturating_sub(freed);
         }
         if tree < self.pager.first_unwritten {
             let row = |node| Address { tree, node }.row();
@@ -185,8 +235,8 @@ impl<'t> Forest<'t> {
             return Ok(());
         }
         let mut dirty = Vec::new();
-        for (&tree, root) in &self.roots {
-            collect_dirty(Address { tree, node: ROOT }, root, &mut dirty);
+        for (&tree, &slot) in &self.slots {
+            collect_dirty(Address { tree, node: ROOT }, &self.roots[slot], &mut dirty);
         }
         dirty.sort_unstable_by_key(|(address, _)| *address);
         self.pager.freed.sort_unstable();

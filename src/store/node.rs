@@ -5,13 +5,14 @@ use std::cmp::Ordering;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::entries::{Entries, parse_entry};
+use super::tree::Tree;
 use crate::error::{Error, Result};
 use crate::sorter::compare;
 
 /// With its row key and redb's own header, a node of this size fills one 4 KiB page.
 const NODE_BYTES: usize = 4096 - 24;
 const HEADER_BYTES: usize = 4 + 4 + 2 + 1 + 1;
-const CHILD_BYTES: usize = 8 + 8 + 4;
+const CHILD_BYTES: usize = Tree::BYTES;
 const GUARD_BYTES: usize = 4;
 /// A branch keeps this many children however long its keys are, which bounds the depth.
 const SMALLEST_SPLIT_BRANCH: usize = 4;
@@ -94,27 +95,28 @@ impl Node {
     }
 
     /// Where `key` is among the entries, or would go.
-    #[inline]
+    #[inline(always)]
     pub fn search(&mut self, key: &[u8]) -> Result<usize, usize> {
-        let mut within = usize::from(!self.is_leaf())..self.entries.len();
-        for near in [self.hint, self.hint + 1] {
-            if within.contains(&near) {
-                match compare(self.entries.key(near), key) {
-                    Ordering::Less => within.start = near + 1,
-                    Ordering::Equal => {
-                        self.hint = near;
-                        return Ok(near);
-                    }
-                    Ordering::Greater => within.end = near,
-                }
+        let (first, len, hint) = (usize::from(!self.is_leaf()), self.entries.len(), self.hint);
+        let mut within = first..len;
+        if within.contains(&hint) {
+            match compare(self.entries.key(hint), key) {
+                Ordering::Less => within.start = hint + 1,
+                Ordering::Equal => return Ok(hint),
+                Ordering::Greater => within.end = hint,
             }
+        }
+        if within.start == hint + 1
+            && (hint + 1 == len || hint + 1 < len && compare(self.entries.key(hint + 1), key).is_gt())
+        {
+            return Err(hint + 1);
         }
         let found = self.entries.search_within(within, key);
         self.hint = found.unwrap_or_else(|after| after.saturating_sub(1));
         found
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn child_for_key(&mut self, key: &[u8]) -> usize {
         self.search(key).unwrap_or_else(|after| after - 1)
     }
@@ -202,9 +204,7 @@ impl Node {
         row.extend((self.entries.len() as u16).to_le_bytes());
         row.extend([u8::from(!self.is_leaf()), u8::from(self.guarded)]);
         for child in &self.children {
-            row.extend(child.id.to_le_bytes());
-            row.extend(child.count.to_le_bytes());
-            row.extend(child.stamp.to_le_bytes());
+            row.extend(Tree { id: child.id, len: child.count, stamp: child.stamp }.to_bytes());
         }
         row.extend_from_slice(self.entries.as_bytes());
         if self.guarded {
@@ -237,10 +237,8 @@ impl Node {
             ..Self::default()
         };
         let mut total = 0u64;
-        for child in children.chunks_exact(CHILD_BYTES) {
-            let id = u64::from_le_bytes(*child.first_chunk()?);
-            let count = u64::from_le_bytes(*child[8..].first_chunk()?);
-            let stamp = Stamp::from_le_bytes(*child.last_chunk()?);
+        for child in children.as_chunks().0 {
+            let Tree { id, len: count, stamp } = Tree::from_bytes(*child);
             total = total.checked_add(count).filter(|_| count > 0)?;
             node.children.push(Child { id, count, stamp, loaded: None });
         }

@@ -1,7 +1,6 @@
 //! What a key maps to. The store knows which trees a record owns and nothing of what is in them,
 //! so deleting, copying and checking a key work alike for every type.
 
-use integer_encoding::VarInt;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use smallvec::SmallVec;
@@ -111,51 +110,75 @@ impl<B: AsRef<[u8]>> Record<B> {
                 | flag(self.fade.is_some(), HAS_FADE)
                 | flag(!self.trees.is_empty(), HAS_TREES),
         );
-        for moment in [self.deadline, self.fade].into_iter().flatten() {
-            into.extend(moment.to_le_bytes());
+        if let Some(deadline) = self.deadline {
+            into.extend_from_slice(&deadline.to_le_bytes());
+        }
+        if let Some(fade) = self.fade {
+            into.extend_from_slice(&fade.to_le_bytes());
         }
         if !self.trees.is_empty() {
             into.push(self.trees.len() as u8);
-            for number in self.trees.iter().flat_map(|tree| [tree.id, tree.len, tree.stamp.into()]) {
-                let mut varint = [0; 10];
-                let len = number.encode_var(&mut varint);
-                into.extend(varint.into_iter().take(len));
-            }
+            self.trees.iter().for_each(|tree| into.extend_from_slice(&tree.to_bytes()));
         }
         into.extend_from_slice(self.bytes.as_ref());
     }
 }
 
 impl<'a> Record<&'a [u8]> {
-    #[inline]
-    pub fn decode(encoded: &'a [u8]) -> Result<Self> {
-        Self::parse(encoded).ok_or_else(|| Error::damaged("a key's record is malformed"))
+    #[inline(always)]
+    pub fn decode(mut rest: &'a [u8]) -> Result<Self> {
+        let [tag] = take(&mut rest)?;
+        let kind = *Kind::ALL.get(usize::from(tag & KIND_MASK)).ok_or_else(malformed)?;
+        let deadline =
+            if tag & HAS_DEADLINE == 0 { None } else { Some(Millis::from_le_bytes(take(&mut rest)?)) };
+        let fade = if tag & HAS_FADE == 0 { None } else { Some(Millis::from_le_bytes(take(&mut rest)?)) };
+        let next_tree = |rest: &mut &[u8]| take(rest).map(Tree::from_bytes);
+        let trees = match if tag & HAS_TREES == 0 { [0] } else { take(&mut rest)? } {
+            [0] => Trees::new(),
+            [1] => Trees::from_buf_and_len([next_tree(&mut rest)?, Tree::default()], 1),
+            [count] => (0..count).map(|_| next_tree(&mut rest)).collect::<Result<_>>()?,
+        };
+        Ok(Self { kind, variant: tag & VARIANT != 0, deadline, fade, trees, bytes: rest })
     }
+}
 
-    #[inline]
-    fn parse(mut rest: &'a [u8]) -> Option<Self> {
-        let tag = *rest.split_off_first()?;
-        let mut record = Self::new(*Kind::ALL.get(usize::from(tag & KIND_MASK))?, rest);
-        record.variant = tag & VARIANT != 0;
-        for (flag, moment) in [(HAS_DEADLINE, &mut record.deadline), (HAS_FADE, &mut record.fade)] {
-            if tag & flag != 0 {
-                *moment = Some(Millis::from_le_bytes(*rest.split_off(..8)?.first_chunk()?));
-            }
-        }
-        if tag & HAS_TREES != 0 {
-            for _ in 0..*rest.split_off_first()? {
-                let mut number = || {
-                    let (number, len) = u64::decode_var(rest)?;
-                    rest = &rest[len..];
-                    Some(number)
-                };
-                let tree = Tree { id: number()?, len: number()?, stamp: number()?.try_into().ok()? };
-                record.trees.push(tree);
-            }
-        }
-        record.bytes = rest;
-        Some(record)
+/// Whether two encoded records have the same deadlines and trees, so that one can replace the
+/// other with nothing to clean up.
+#[inline]
+pub(super) fn same_ties(a: &[u8], b: &[u8]) -> bool {
+    const TIES: u8 = HAS_DEADLINE | HAS_FADE | HAS_TREES;
+    let ([tag, a @ ..], [other_tag, b @ ..]) = (a, b) else {
+        return false;
+    };
+    if (tag | other_tag) & TIES == 0 {
+        return true;
     }
+    let moments = 8 * (tag & (HAS_DEADLINE | HAS_FADE)).count_ones() as usize;
+    let same_at = |at: usize| {
+        a.get(at..).and_then(<[u8]>::first_chunk::<8>) == b.get(at..).and_then(<[u8]>::first_chunk)
+    };
+    let trees = if tag & HAS_TREES == 0 {
+        Some(&0)
+    } else {
+        a.get(moments).filter(|&count| b.get(moments) == Some(count))
+    };
+    (tag ^ other_tag) & TIES == 0
+        && (0..moments).step_by(8).all(same_at)
+        && trees.is_some_and(|&count| {
+            (0..usize::from(count)).all(|tree| same_at(moments + 1 + tree * Tree::BYTES))
+        })
+}
+
+#[inline(always)]
+fn take<const N: usize>(rest: &mut &[u8]) -> Result<[u8; N]> {
+    let (taken, after) = rest.split_first_chunk().ok_or_else(malformed)?;
+    *rest = after;
+    Ok(*taken)
+}
+
+#[cold]
+fn malformed() -> Error {
+    Error::damaged("a key's record is malformed")
 }
 
 /// A key for an index by deadline: it sorts by `moment`, then by `name`.

@@ -84,6 +84,14 @@ fn elements_of_large_collections() {
 }
 
 #[test]
+fn a_long_block_replies_in_its_own_order() {
+    let text = script(&mut Rng::with_seed(4), 6000, &[("incrby k# #", 1)]);
+    let plain = stdout(&Sandbox::new().script(&["--stream"], text.clone()).success());
+    let block = stdout(&Sandbox::new().script(&[], format!("multi\n{text}exec\n")).success());
+    assert!(block == format!("OK\n{}{plain}", "QUEUED\n".repeat(6000)));
+}
+
+#[test]
 fn the_first_error_is_the_one_reported() {
     let sandbox = Sandbox::new();
     let filler = script(&mut Rng::with_seed(3), 5000, &[("set k# v", 1)]);

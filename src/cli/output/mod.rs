@@ -74,8 +74,12 @@ impl Printer {
     fn report_failures(&self, replies: &Replies) -> Result {
         let mut tokens = replies.tokens();
         while replies.may_hold_failures() && !tokens.is_done() {
-            if let Token::Error(error, Some(place)) = tokens.next_token()? {
-                self.sources.report(place, &String::from_utf8_lossy(error));
+            match tokens.next_token()? {
+                Token::Error(error, Some(place)) => {
+                    self.sources.report(place, &String::from_utf8_lossy(error))
+                }
+                Token::Error(error, None) => report(String::from_utf8_lossy(error)),
+                _ => {}
             }
         }
         Ok(())

@@ -61,16 +61,18 @@ impl<'t> Reader<'t> {
     }
 
     /// The key's record, of any type.
-    #[inline]
+    #[inline(always)]
     pub fn get(&mut self, key: &[u8]) -> Result<Option<Record<&[u8]>>> {
-        let now = self.now();
-        let keys = self.space().keys;
-        let record = self.forest.get(&keys, key)?.map(Record::decode).transpose()?;
-        Ok(record.filter(|record| record.is_live(now)))
+        let (now, keys) = (self.now(), &self.manifest.spaces[self.selected.number()].keys);
+        let Some(encoded) = self.forest.get(keys, key)? else {
+            return Ok(None);
+        };
+        let record = Record::decode(encoded)?;
+        Ok(if record.is_live(now) { Some(record) } else { None })
     }
 
     /// The key's record, or WRONGTYPE.
-    #[inline]
+    #[inline(always)]
     pub fn get_as(&mut self, key: &[u8], kind: Kind) -> Result<Option<Record<&[u8]>>> {
         match self.get(key)? {
             Some(record) if record.kind != kind => Err(Error::WRONG_TYPE),

@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::store::disk::Disk;
 use crate::store::forest::Forest;
 use crate::store::manifest::{Manifest, Space};
+use crate::store::record::same_ties;
 use crate::store::{Database, Direction, Millis, Record, Tree, Trees, deadline_key, split_deadline_key};
 
 /// Each commit sweeps this many expired keys, plus two for each deadline that it set, so
@@ -93,11 +94,18 @@ impl<'t> Writer<'t> {
         record.encode(&mut self.encoded);
         let Reader { forest, manifest, selected, .. } = &mut self.reader;
         let keys = &mut manifest.spaces[selected.number()].keys;
-        let old = forest.put(keys, key, &self.encoded, true, remains)?.transpose()?;
-        if let Some(old) = &old {
-            self.free(&old.trees, &record.trees)?;
-        }
-        self.after_change(key, old.and_then(|old| old.end), record.end())
+        // Most writes keep the key's deadline and trees, which leaves nothing more to do.
+        let differing = |old: &[u8]| (!same_ties(old, &self.encoded)).then(|| Box::new(remains(old)));
+        let old_end = match forest.put(keys, key, &self.encoded, true, differing)? {
+            None => None,
+            Some(None) => record.end(),
+            Some(Some(old)) => {
+                let old = (*old)?;
+                self.free(&old.trees, &record.trees)?;
+                old.end
+            }
+        };
+        self.after_change(key, old_end, record.end())
     }
 
     /// Stores a collection, or removes its key if it has become empty.
@@ -227,8 +235,16 @@ impl<'t> Writer<'t> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn after_change(&mut self, key: &[u8], old_end: Option<Millis>, new_end: Option<Millis>) -> Result {
+        if old_end == new_end && self.watched.is_empty() {
+            Ok(())
+        } else {
+            self.note_change(key, old_end, new_end)
+        }
+    }
+
+    fn note_change(&mut self, key: &[u8], old_end: Option<Millis>, new_end: Option<Millis>) -> Result {
         if !self.watched.is_empty() {
             self.watched.entry((self.selected, key.to_vec())).and_modify(|written| *written = true);
         }

@@ -33,7 +33,7 @@ impl Forest<'_> {
         self.edit(tree, Seek::Key(key), |leaf, found| match found {
             Ok(at) => {
                 let old = replaced(leaf.entries.get(at).1);
-                leaf.entries.replace(at, key, value);
+                leaf.entries.replace_value(at, key, value);
                 Some(old)
             }
             Err(at) => {
@@ -77,7 +77,9 @@ impl Forest<'_> {
         let (root, pager) = self.root(tree)?;
         let mut editor = Editor { pager, tree: tree.id };
         let (result, effect) = editor.descend(root, tree.len, seek, change)?;
-        editor.fit_root(root)?;
+        if root.is_overfull() || root.children.len() == 1 {
+            editor.fit_root(root)?;
+        }
         tree.len = tree.len.wrapping_add_signed(effect.entries_added);
         tree.stamp = self.pager.stamp;
         if tree.is_empty() {
@@ -154,6 +156,7 @@ impl Editor<'_, '_> {
     }
 
     /// Drops an empty child, or joins a small one to a neighbour. Says whether it did either.
+    #[cold]
     fn merge_child(&mut self, parent: &mut Node, at: usize) -> Result<bool> {
         if parent.children[at].count == 0 {
             self.detach(parent, at);
@@ -185,7 +188,7 @@ impl Editor<'_, '_> {
     }
 
     /// The root keeps its address, so the tree grows and shrinks just below it.
-    #[inline]
+    #[cold]
     fn fit_root(&mut self, root: &mut Node) -> Result {
         while root.is_overfull() {
             let only = self.pager.adopt(std::mem::take(root));

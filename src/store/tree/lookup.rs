@@ -7,15 +7,14 @@ use crate::store::forest::Forest;
 use crate::store::node::{Address, ROOT};
 
 impl Forest<'_> {
-    #[inline]
+    #[inline(never)]
     pub fn get(&mut self, tree: &Tree, key: &[u8]) -> Result<Option<&[u8]>> {
         if tree.is_empty() {
             return Ok(None);
         }
-        let (root, pager) = self.root_or_damage(tree)?;
-        let mut node = match root {
-            Ok(root) => root,
-            Err(damage) => return pager.rescue(Address { tree: tree.id, node: ROOT }, key, damage),
+        let (mut node, pager) = match self.prepare(tree) {
+            Ok(slot) => self.prepared(slot),
+            Err(damage) => return self.pager.rescue(Address { tree: tree.id, node: ROOT }, key, damage),
         };
         while !node.is_leaf() {
             let at = node.child_for_key(key);

@@ -35,6 +35,24 @@ pub(super) enum Seek<'k> {
 }
 
 impl Tree {
+    pub(super) const BYTES: usize = 20;
+
+    /// Its number, its length and its stamp. A branch stores each child the same way.
+    #[inline]
+    pub(super) fn to_bytes(self) -> [u8; Self::BYTES] {
+        let mut bytes = [0; Self::BYTES];
+        bytes[..8].copy_from_slice(&self.id.to_le_bytes());
+        bytes[8..16].copy_from_slice(&self.len.to_le_bytes());
+        bytes[16..].copy_from_slice(&self.stamp.to_le_bytes());
+        bytes
+    }
+
+    #[inline]
+    pub(super) fn from_bytes(bytes: [u8; Self::BYTES]) -> Self {
+        let word = |at: usize| u64::from_le_bytes(bytes[at..].first_chunk().copied().unwrap_or_default());
+        Self { id: word(0), len: word(8), stamp: (word(12) >> 32) as Stamp }
+    }
+
     pub fn len(&self) -> u64 {
         self.len
     }
