@@ -13,6 +13,7 @@ mod limit;
 mod lock;
 mod ls;
 pub mod manual;
+mod mode;
 mod one_shot;
 mod options;
 pub mod output;

@@ -1,22 +1,16 @@
 //! `rkv script`: many commands as one transaction, or as a stream.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::fs::File;
 use std::io::Read;
 use std::path::PathBuf;
-use std::sync::mpsc;
 
 use super::Status;
 use super::input::{Parameters, Stdin, read_commands};
+use super::mode::{Mode, Take};
 use super::options::Options;
-use super::output::{Printer, Sources, report};
-use crate::engine::{Batch, Failure, Lines, OnError, Outcome, Script, Target};
+use super::output::{Printer, Sources};
 use crate::error::{Error, Result};
-use crate::reply::Replies;
-use crate::signals;
-
-/// How much input may wait for its turn in a stream.
-const STREAM_BACKLOG: usize = 8;
 
 /// Run many commands, from stdin, files or -c, as one transaction
 #[derive(Debug, clap::Args)]
@@ -24,12 +18,8 @@ pub struct Args {
     /// Run this line, in place of any input; may be repeated
     #[arg(short = 'c', value_name = "LINE", conflicts_with = "scripts")]
     lines: Vec<OsString>,
-    /// Skip failed commands and commit the rest
-    #[arg(long)]
-    keep_going: bool,
-    /// Commit and reply as commands arrive, for input that does not end
-    #[arg(long)]
-    stream: bool,
+    #[command(flatten)]
+    mode: Mode,
     /// The database
     file: OsString,
     /// Files of commands; none, or -, reads stdin
@@ -40,44 +30,24 @@ pub struct Args {
     parameters: Vec<OsString>,
 }
 
-struct Input {
-    readers: Vec<Box<dyn Read + Send>>,
-    parameters: Option<Parameters>,
-}
-
-impl Input {
-    fn read(self, mut take: impl FnMut(Lines) -> Result) -> Result {
-        let mut readers = self.readers.into_iter().enumerate();
-        readers.try_for_each(|(source, reader)| {
-            read_commands(reader, source, self.parameters.as_ref(), &mut take)
-        })
-    }
-}
-
 impl Args {
     pub fn run(self, options: &Options, argv: &[OsString]) -> Result<Status> {
         let sources = Sources::new(self.scripts.iter().map(|path| path.display().to_string()).collect());
         let mut printer = Printer::for_script(options.format()?, sources);
-        let on_error = if self.keep_going { OnError::KeepGoing } else { OnError::Stop };
-        let has_parameters = argv.iter().any(|word| word == "--");
-        let input = Input {
-            readers: self.readers()?,
-            parameters: has_parameters.then(|| Parameters::new(&self.parameters)),
-        };
+        let parameters = argv.iter().any(|word| word == "--").then(|| Parameters::new(&self.parameters));
+        let readers = self.readers()?;
         let mut target = options.target(&self.file)?;
         if self.lines.is_empty() && self.scripts.is_empty() {
             // `rkv script batch.txt` should fail now, not after waiting for stdin.
             target.call(&[b"ping"])?;
         }
-        if self.stream {
-            return stream(input, &mut *target, on_error, &mut printer);
-        }
-        let mut script = new_script(&self.file);
-        input
-            .read(|lines| script.push(&lines))
-            .map_err(|error| printer.sources.locate(error, "; nothing changed"))?;
-        script.finish()?;
-        run_whole(&script, &mut *target, on_error, &mut printer)
+        let feed = move |take: &mut Take| {
+            let mut readers = readers.into_iter().enumerate();
+            readers.try_for_each(|(source, reader)| {
+                read_commands(reader, source, parameters.as_ref(), &mut *take)
+            })
+        };
+        self.mode.run(&self.file, &mut *target, &mut printer, feed)
     }
 
     fn readers(&self) -> Result<Vec<Box<dyn Read + Send>>> {
@@ -98,81 +68,4 @@ impl Args {
         };
         self.scripts.iter().map(open).collect()
     }
-}
-
-/// A server gets a script's commands in their own order.
-pub fn new_script(file: &OsStr) -> Script {
-    if crate::remote::is_server(file) { Script::default() } else { Script::sorting() }
-}
-
-/// Runs a script as one transaction, then prints its replies.
-pub fn run_whole(
-    script: &Script,
-    target: &mut dyn Target,
-    on_error: OnError,
-    printer: &mut Printer,
-) -> Result<Status> {
-    let mut out = Replies::default();
-    let outcome = target.script(script, on_error, &mut out)?;
-    let printed = printer.print(&out, outcome.wrote);
-    if let Some(failure) = &outcome.stopped {
-        let all_undone = on_error == OnError::Stop && !outcome.wrote;
-        printer.sources.report(failure.place, &failure.error);
-        if all_undone {
-            report("nothing changed");
-        }
-    }
-    match printed {
-        Ok(()) | Err(Error::PipeClosed) => Ok(status(&outcome)),
-        Err(error) => Err(error),
-    }
-}
-
-fn status(outcome: &Outcome) -> Status {
-    if outcome.stopped.is_some() || outcome.skipped > 0 { Status::FAILED } else { Status::DONE }
-}
-
-fn stream(input: Input, target: &mut dyn Target, on_error: OnError, printer: &mut Printer) -> Result<Status> {
-    let (sender, arrivals) = mpsc::sync_channel(STREAM_BACKLOG);
-    // Left behind if the stream ends first: it may be waiting on stdin for good.
-    let reader = std::thread::spawn(move || {
-        input.read(|lines| {
-            let mut batch = Batch::default();
-            batch.extend(&lines);
-            sender.send(batch).or(Err(Error::PipeClosed))
-        })
-    });
-    let (mut out, mut worst) = (Replies::default(), Status::DONE);
-    while let Ok(mut batch) = arrivals.recv() {
-        arrivals.try_iter().take(STREAM_BACKLOG).for_each(|more| batch.extend(&more.lines()));
-        let mut lines = batch.lines();
-        while !lines.is_empty() {
-            out.clear();
-            let outcome = target.step(&mut lines, on_error, &mut out)?;
-            printer.print(&out, outcome.wrote)?;
-            signals::resume()?;
-            if status(&outcome) != Status::DONE {
-                worst = Status::FAILED;
-            }
-            if let Some(failure) = outcome.stopped {
-                printer.sources.report(failure.place, &failure.error);
-                report("stopped; the commands before it were kept");
-                return Ok(worst);
-            }
-            if outcome.quit {
-                return Ok(end_of_stream(target, printer, worst));
-            }
-        }
-    }
-    let read = reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
-    read.map_err(|error| printer.sources.locate(error, "; the commands before it were kept"))?;
-    Ok(end_of_stream(target, printer, worst))
-}
-
-fn end_of_stream(target: &dyn Target, printer: &Printer, so_far: Status) -> Status {
-    let Some(Failure { place, error }) = target.open_multi().map(Failure::unfinished_multi) else {
-        return so_far;
-    };
-    printer.sources.report(place, &error);
-    Status::FAILED
 }

@@ -73,6 +73,15 @@ fn bad_tables_name_the_line_and_store_nothing() {
 }
 
 #[test]
+fn records_can_be_streamed_or_skipped() {
+    let sandbox = Sandbox::new();
+    each(&sandbox, &["--keep-going"], "incrby n {}", "1\nx\n2\n").code(2).stdout("1\n\n3\n");
+    let line = "{ echo first; rkv blpop db.redb q 30 | tail -1 | tr a-z A-Z; } | rkv -q each --stream db.redb rpush q {}";
+    sandbox.shell(line).success();
+    assert_eq!(sandbox.reply("lrange q 0 -1"), "FIRST");
+}
+
+#[test]
 fn a_failed_command_or_a_bad_template_stores_nothing() {
     let sandbox = Sandbox::new();
     each(&sandbox, &[], "incrby n {}", "1\nx\n")

@@ -3,21 +3,21 @@
 mod records;
 mod template;
 
+use std::cell::RefCell;
 use std::ffi::OsString;
+use std::io::{self, Read};
 
 use records::{Layout, read_delimited, read_table};
 use template::{Columns, Template};
 
 use super::Status;
 use super::input::Stdin;
+use super::mode::{Mode, Take};
 use super::options::Options;
 use super::output::{Printer, Sources};
-use super::script::{new_script, run_whole};
-use crate::engine::{Batch, OnError, Script};
+use crate::engine::Batch;
 use crate::error::{Error, Result};
 use crate::quote;
-
-const RUN_BYTES: usize = 128 << 10;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 enum From {
@@ -55,6 +55,8 @@ pub struct Args {
     /// A template quoted as a script's line; repeat it for several commands a record
     #[arg(short = 'c', value_name = "TEMPLATE")]
     lines: Vec<OsString>,
+    #[command(flatten)]
+    mode: Mode,
     /// The database, then the template
     #[arg(value_name = "FILE", required = true, trailing_var_arg = true)]
     file_and_template: Vec<OsString>,
@@ -76,10 +78,8 @@ impl Args {
         let templates = self.templates(words)?;
         let mut target = options.target(file)?;
         target.call(&[b"ping"])?;
-        let script = self
-            .read(new_script(file), templates)
-            .map_err(|error| printer.sources.locate(error, "\nnothing changed"))?;
-        run_whole(&script, &mut *target, OnError::Stop, &mut printer)
+        let (file, mode) = (file.clone(), self.mode);
+        mode.run(&file, &mut *target, &mut printer, move |take: &mut Take| self.read(templates, take))
     }
 
     fn templates(&self, words: &[OsString]) -> Result<Vec<Template>> {
@@ -96,17 +96,26 @@ impl Args {
         }
     }
 
-    fn read(&self, mut script: Script, mut templates: Vec<Template>) -> Result<Script> {
-        let mut batch = Batch::default();
-        let take = |templates: &[Template], record: &records::Record| {
-            templates.iter().try_for_each(|template| template.fill(record, &mut batch))?;
-            if batch.bytes() > RUN_BYTES {
-                script.push(&batch.lines())?;
+    fn read(&self, templates: Vec<Template>, take: &mut Take) -> Result {
+        let batch = RefCell::new(Batch::default());
+        let mut taken = Ok(());
+        let mut hand_over = || {
+            let mut batch = batch.borrow_mut();
+            if batch.bytes() > 0 && taken.is_ok() {
+                taken = take(batch.lines());
                 batch.clear();
             }
-            Ok(())
+            taken.clone()
         };
-        let stdin = Stdin::new("records");
+        let stdin = BeforeEachRead { input: Stdin::new("records"), call: &mut hand_over };
+        let read = self.fill(stdin, templates, &batch);
+        hand_over().and(read)
+    }
+
+    fn fill(&self, stdin: impl Read, mut templates: Vec<Template>, batch: &RefCell<Batch>) -> Result {
+        let take = |templates: &[Template], record: &records::Record| {
+            templates.iter().try_for_each(|template| template.fill(record, &mut batch.borrow_mut()))
+        };
         match self.from {
             From::Lines | From::Nul => {
                 templates.iter_mut().try_for_each(|template| template.bind(&Columns::Words))?;
@@ -120,8 +129,19 @@ impl Args {
                 read_table(stdin, layout, &mut templates, take)?;
             }
         }
-        script.push(&batch.lines())?;
-        script.finish()?;
-        Ok(script)
+        Ok(())
+    }
+}
+
+/// Gives a stream the records so far before stdin can keep it waiting.
+struct BeforeEachRead<R, F> {
+    input: R,
+    call: F,
+}
+
+impl<R: Read, F: FnMut() -> Result> Read for BeforeEachRead<R, F> {
+    fn read(&mut self, into: &mut [u8]) -> io::Result<usize> {
+        (self.call)().map_err(io::Error::other)?;
+        self.input.read(into)
     }
 }

@@ -100,6 +100,7 @@ pub fn read_table(
         .delimiter(layout.delimiter)
         .has_headers(false)
         .flexible(true)
+        .buffer_capacity(64 << 10)
         .from_reader(input);
     let (mut row, mut first) = (csv::ByteRecord::new(), None::<(u64, usize, String)>);
     let (mut line, mut is_spaced) = (0, false);
