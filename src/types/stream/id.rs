@@ -26,7 +26,8 @@ impl Id {
 
     /// Reads `MS-SEQ`, or `MS` alone, which stands for the sequence number `default_seq`.
     pub fn parse(text: &[u8], default_seq: u64) -> Option<Self> {
-        let number = |digits: &str| digits.trim_ascii_start().parse().ok();
+        // Like Redis, this takes leading spaces and a sign, even in `-0`.
+        let number = |digits: &str| digits.trim_ascii_start().parse::<i128>().ok()?.try_into().ok();
         let text = str::from_utf8(text).ok().filter(|text| text.len() < 128)?;
         Some(match text.split_once('-') {
             Some((ms, seq)) => Self { ms: number(ms)?, seq: number(seq)? },

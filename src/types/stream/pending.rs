@@ -18,6 +18,19 @@ pub struct Delivery {
 }
 
 impl Delivery {
+    /// The count of an entry that XNACK has given up on.
+    pub const MAX_COUNT: u64 = i64::MAX as u64;
+
+    /// The count after one more delivery.
+    pub fn next_count(&self) -> u64 {
+        self.count.saturating_add(1).min(Self::MAX_COUNT)
+    }
+
+    /// A released entry counts as idle for any time.
+    pub fn is_idle_for(&self, min_idle: Millis, now: Millis) -> bool {
+        self.owner.is_none() || self.idle(now) >= min_idle
+    }
+
     pub fn idle(&self, now: Millis) -> Millis {
         now.saturating_sub(self.time).max(0)
     }
@@ -95,6 +108,16 @@ impl PendingWalk {
 }
 
 impl Stream {
+    /// How many entries are pending, in all groups together.
+    pub fn pending_len(&self) -> u64 {
+        self.pending.len()
+    }
+
+    /// Empty for a released entry.
+    pub fn owner_name<'d>(&self, db: &'d mut Reader, delivery: &Delivery) -> Result<&'d [u8]> {
+        delivery.owner.map_or(Ok(&[]), |owner| self.consumer_name(db, owner))
+    }
+
     pub fn delivery(&self, db: &mut Reader, group: &Group, id: Id) -> Result<Option<Delivery>> {
         Ok(look_up(db, &self.pending, group.serial, id)?.map(|(delivery, _)| delivery))
     }
@@ -120,7 +143,7 @@ impl Stream {
     /// A group's released entries in the order of their release, then those last delivered no
     /// later than `until`, oldest first.
     pub fn pending_by_age(&self, db: &mut Reader, group: &Group, until: Millis) -> Result<PendingWalk> {
-        self.aged(db, group, if until < 0 { 0 } else { age_rank(until) })
+        self.aged(db, group, age_rank(until))
     }
 
     /// A group's released entries, in the order of their release.
