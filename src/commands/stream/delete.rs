@@ -53,9 +53,10 @@ fn reply_with_deletion(out: &mut Replies, deletion: Deletion) -> Result {
 }
 
 fn xdelex(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
-    let (key, (references, ids)) = (args.word()?, options(args)?);
+    let key = args.word()?;
+    let (found, (references, ids)) = (Stream::open(db, key)?, options(args)?);
     out.array(ids.len() as u64)?;
-    let Some(mut stream) = Stream::open(db, key)? else {
+    let Some(mut stream) = found else {
         return ids.iter().try_for_each(|_| reply_with_deletion(out, Deletion::Missing));
     };
     for id in to_ids(ids)? {
