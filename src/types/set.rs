@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::number::parse_int;
 use crate::store::{Entries, Kind, Millis, Reader, Record, Rows, Writer};
 
-const PACKED_MEMBERS: usize = 128;
+pub const PACKED_MEMBERS: usize = 128;
 pub const PACKED_INTEGERS: usize = 512;
 
 #[derive(Debug)]
@@ -38,6 +38,11 @@ impl Value for Set {
 }
 
 impl Set {
+    /// An empty set that keeps the order of insertion from the start, for members that are not all integers.
+    pub fn of_text() -> Self {
+        Self { only_integers: false, ..Self::default() }
+    }
+
     /// The members, as the keys of entries.
     pub fn rows(&self) -> &Rows {
         &self.rows

@@ -164,3 +164,21 @@ OK
 "#,
     );
 }
+
+#[test]
+fn a_stored_intersection_keeps_its_sources_order() {
+    Sandbox::new().transcript(
+        r#"
+> sadd s a 5 3 b
+(integer) 4
+> srem s a
+(integer) 1
+> sinterstore copy s
+(integer) 3
+> smembers copy
+1) "5"
+2) "3"
+3) "b"
+"#,
+    );
+}

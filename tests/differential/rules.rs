@@ -101,10 +101,9 @@ impl Probe<'_> {
         Some(score(&ends[0]) != score(&ends[1]))
     }
 
-    /// Whether a score is past the grid, or so small that it came from ZADD.
-    fn has_odd_places(&mut self, key: &[u8]) -> Option<bool> {
-        let outside = ["-inf 1e6", "4503599627370496 inf"]
-            .map(|range| [on_key("zcount", key), crate::words(range)].concat());
+    fn has_score_outside(&mut self, key: &[u8], least: f64, most: f64) -> Option<bool> {
+        let outside = [format!("-inf ({least}"), format!("({most} inf")]
+            .map(|range| [on_key("zcount", key), crate::words(&range)].concat());
         Some(self.0.as_mut()?.ask_all(&outside).iter().any(|count| count.int() > 0))
     }
 
@@ -223,10 +222,26 @@ pub fn plan(words: &mut Words, redis: Option<&mut Redis>) -> Option<Plan> {
             if probe.has_mixed_scores(source)? { Skip } else { Compare(Rule::Exact) }
         }
 
+        // C leaves it undefined which place such a score is.
+        ("geopos" | "geohash" | "geodist", [key, ..]) if probe.has_score_outside(key, 0.0, 1e18)? => Skip,
+        // Redis notices damage to a HyperLogLog only in the part that it reads.
+        ("pfadd", [key, ..])
+            if probe
+                .0
+                .as_mut()?
+                .ask(&[on_key("pfcount", key), vec![key.clone()]].concat())
+                .bytes()
+                .starts_with(b"INVALIDOBJ") =>
+        {
+            Skip
+        }
         // Redis's searches miss places on the limits of its grid, and ties fall as its partial sort has it.
         (_, [first, second, ..]) if name.starts_with("georadius") || name.starts_with("geosearch") => {
             let key = if name == "geosearchstore" { second } else { first };
-            if has(args, "180") || has(args, "85.05112878") || probe.has_odd_places(key)? {
+            if has(args, "180")
+                || has(args, "85.05112878")
+                || probe.has_score_outside(key, 1e6, 2f64.powi(52) - 1.0)?
+            {
                 Skip
             } else {
                 Compare(Rule::Exact)

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use crate::commands::common::cardinality_limit;
 use crate::commands::prelude::*;
 use crate::number::parse_int;
-use crate::types::set::Set;
+use crate::types::set::{PACKED_MEMBERS, Set};
 
 pub const COMMANDS: &[Command] = &[
     Command::read("sinter", -2, |db, args, out| reply(db, args, out, Operation::Intersection))
@@ -127,6 +127,16 @@ fn reply(mut db: &mut Reader, args: &mut Args, out: &mut Replies, operation: Ope
 fn store(db: &mut Writer, args: &mut Args, out: &mut Replies, operation: Operation) -> Result {
     let destination = args.word()?;
     let (mut sets, mut result) = (open_all(db, args.rest())?, Set::default());
+    // In Redis a small intersection keeps its source's order, unless it is all integers.
+    if operation == Operation::Intersection && sets.iter().any(|set| set.len() <= PACKED_MEMBERS as u64) {
+        combine(db, operation, &mut sets, |_, member| {
+            if parse_int(member).is_some() {
+                return Ok(ControlFlow::Continue(()));
+            }
+            result = Set::of_text();
+            Ok(ControlFlow::Break(()))
+        })?;
+    }
     combine(db, operation, &mut sets, |db, member| {
         result.add(db, member).map(|_| ControlFlow::Continue(()))
     })?;
