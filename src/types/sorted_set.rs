@@ -164,12 +164,19 @@ impl SortedSet {
         Ok(grows)
     }
 
+    /// Takes the large form if `member` is too long for the packed one.
+    pub fn make_room(&mut self, db: &mut Writer, member: &[u8]) -> Result {
+        if member.len() > PACKED_ELEMENT_BYTES { self.grow(db) } else { Ok(()) }
+    }
+
     /// Gives `member` a score. `old` must be what [`Self::score`] says now.
     pub fn set(&mut self, db: &mut Writer, member: &[u8], score: f64, old: Option<f64>) -> Result {
         match old {
             Some(old) => _ = self.by_score.remove(db, &score_key(old, member))?,
-            None if member.len() > PACKED_ELEMENT_BYTES => self.grow(db)?,
-            None => _ = self.expect(db, self.len() + 1)?,
+            None => {
+                self.make_room(db, member)?;
+                self.expect(db, self.len() + 1)?;
+            }
         }
         let key = score_key(score, member);
         match &mut self.by_score {

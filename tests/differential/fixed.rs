@@ -182,3 +182,10 @@ fn a_stored_intersection_keeps_its_sources_order() {
 "#,
     );
 }
+
+#[test]
+fn a_stored_union_with_a_long_member_keeps_negative_zero() {
+    let sandbox = Sandbox::new();
+    sandbox.reply(&format!("zadd z 0 zero -1 {}", "x".repeat(65)));
+    sandbox.transcript("> zunionstore copy 1 z weights -1\n(integer) 2\n> zscore copy zero\n\"-0\"");
+}

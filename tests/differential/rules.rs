@@ -146,6 +146,8 @@ pub fn plan(words: &mut Words, redis: Option<&mut Redis>) -> Option<Plan> {
         }
         // Redis 8.8.0 saturates these to the highest value.
         ("bitfield", _) if has(args, "sat") && any_number(i64::MIN..=i64::MIN / 2) => Skip,
+        // Redis 8.8.0 lets this lifetime overflow, and drops the key.
+        ("restore", _) if any_number(i64::MAX / 2..=i64::MAX) => Skip,
         // Redis 8.8.0 answers this twice.
         ("set", _)
             if has(args, "get")

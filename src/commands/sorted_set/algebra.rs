@@ -245,6 +245,8 @@ fn store(db: &mut Writer, args: &mut Args, out: &mut Replies, operation: Operati
     db.need_writer()?;
     let (members, mut result) = (combination.sorted(db)?, SortedSet::default());
     result.expect(db, members.len() as u64)?;
+    // Only the large form keeps the sign of a zero score, so a result that will need it starts in it.
+    members.iter().try_for_each(|(_, member)| result.make_room(db, member))?;
     members.iter().try_for_each(|(score, member)| result.set(db, member, *score, None))?;
     result.save(db, destination)?;
     out.count(result.len())
