@@ -100,16 +100,19 @@ impl<'r> Referee<'r> {
 
     /// Says whether the command was fit to run.
     fn command(&mut self, mut command: Words) -> bool {
-        match rules::plan(&mut command, Some(self.redis)).unwrap() {
+        let (rule, afterwards) = match rules::plan(&mut command, Some(self.redis)).unwrap() {
             Plan::Skip => return false,
-            Plan::Compare(_) if may_block(&command) => self.blocking(command),
-            Plan::Compare(_) if needs_stand_in(&command) => self.count_a_copy(command),
-            Plan::Compare(rule) => self.push(command, rule),
-            Plan::CompareThen(rule, afterwards) => {
-                self.push(command, rule);
-                afterwards.into_iter().for_each(|command| _ = self.command(command));
-            }
+            Plan::Compare(rule) => (rule, Vec::new()),
+            Plan::CompareThen(rule, afterwards) => (rule, afterwards),
+        };
+        if may_block(&command) {
+            self.blocking(command);
+        } else if needs_stand_in(&command) {
+            self.count_a_copy(command);
+        } else {
+            self.push(command, rule);
         }
+        afterwards.into_iter().for_each(|command| _ = self.command(command));
         true
     }
 

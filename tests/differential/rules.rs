@@ -167,6 +167,10 @@ pub fn plan(words: &mut Words, redis: Option<&mut Redis>) -> Option<Plan> {
         }
 
         ("xinfo", [first, ..]) if first.eq_ignore_ascii_case(b"stream") => Compare(Rule::StreamInfo),
+        // A try that finds nothing is no write in rkv, so one that does not wait sets the consumer's time.
+        ("xreadgroup", _) if let Some(at) = args.windows(2).position(|pair| has(&pair[..1], "block")) => {
+            CompareThen(Rule::Exact, vec![[&words[..=at], &args[at + 2..]].concat()])
+        }
         // Redis trims whole blocks only.
         ("xadd" | "xtrim", [key, options @ ..]) if has(options, "~") => {
             CompareThen(Rule::Shape, vec![on_key("del", key)])
