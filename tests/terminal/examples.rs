@@ -50,3 +50,39 @@ fn the_general_examples_run() {
         runs_cleanly(&sandbox, &example);
     }
 }
+
+/// The programs that examples may really run. Any other that one names is a stand-in that succeeds.
+const REAL_PROGRAMS: &[&str] = &["bash", "cat", "date", "find", "rkv", "sh", "sleep", "wc"];
+
+#[test]
+fn every_own_command_has_an_example_that_runs() {
+    let mut lacking = Vec::new();
+    for command in rkv::cli::manual::own_commands() {
+        let sandbox = Sandbox::new();
+        let example = example_in(&sandbox, &["help", command.get_name()]);
+        if !example.contains(&format!("rkv {}", command.get_name())) {
+            lacking.push(command.get_name().to_owned());
+            continue;
+        }
+        let fixtures = r"rkv set db.redb user:1:name Li; rkv set old.redb old 1; rkv export old.redb >db.jsonl
+            printf 'id,name\n7,Ana\n' >users.csv; mkdir bin";
+        sandbox.shell(fixtures).success();
+        for program in REAL_PROGRAMS {
+            sandbox.shell(&format!(r#"ln -s "$(type -P {program})" bin/"#)).success();
+        }
+        let words: Vec<&str> = example.split_whitespace().collect();
+        for pair in words.windows(2).filter(|pair| ["--", "&&", "|"].contains(&pair[0])) {
+            let path =
+                if pair[1].starts_with("./") { pair[1].to_owned() } else { format!("bin/{}", pair[1]) };
+            sandbox
+                .shell(&format!("[ -e '{path}' ] || {{ echo '#!/bin/sh' >'{path}'; chmod +x '{path}'; }}"))
+                .success();
+        }
+        // A second file plays the server, and a worker must not wait for more work.
+        let urls = words.iter().filter(|word| word.starts_with("redis") && word.contains("://"));
+        let example = urls.fold(example.clone(), |example, url| example.replace(url, "server.redb"));
+        let example = example.replace(" --drain", "").replace("rkv work ", "rkv work --drain ");
+        runs_cleanly(&sandbox, &format!("PATH=$PWD/bin\n{example}"));
+    }
+    assert!(lacking.is_empty(), "no example in the after_help of {lacking:?}");
+}

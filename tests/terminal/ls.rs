@@ -104,3 +104,12 @@ fn tables_and_trees_fit_the_terminal() {
         assert_eq!(terminal.has_styles(), columns == 72);
     }
 }
+
+#[test]
+fn a_table_keeps_all_of_a_very_long_word() {
+    let sandbox = Sandbox::new();
+    sandbox.script(&[], format!("hset blob data {}", "字".repeat(100_000))).success();
+    let table = stdout(&sandbox.run_with(&["--table"], "hgetall blob").success());
+    assert_eq!(table.matches('字').count(), 100_000);
+    assert!(table.lines().all(|line| line.width() < 5000));
+}

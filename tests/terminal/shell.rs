@@ -62,6 +62,8 @@ fn the_prompt_hints_completes_and_shows_its_state() {
         ("get tw\t", "get \"two words\""),
         ("\r", "\"found\"\ndb.redb[0]>"),
         ("get 'ta\t\r", "\"\\xff\"\ndb.redb[0]>"),
+        ("\x1b[200~set k \"one\rflushall\r\"\x1b[201~\r", "\"\\n\"\ndb.redb[0]>"),
+        ("\x1b[200~echo pasted\rdbsize\x1b[201~\r", "\"pasted\"\n(integer) 7\ndb.redb[0]>"),
         ("select 4\r", "db.redb[4]>"),
         ("multi\r", "db.redb[4](MULTI)>"),
         ("incr n\r", "QUEUED\ndb.redb[4](MULTI)>"),

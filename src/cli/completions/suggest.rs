@@ -113,7 +113,10 @@ fn own_commands() -> impl Iterator<Item = Candidate> {
 
 fn options(command: &clap::Command, typed: &[u8]) -> Vec<Candidate> {
     let all = command.get_arguments().filter(|arg| !arg.is_hide_set()).flat_map(|arg| {
-        let help = arg.get_help().map(ToString::to_string).unwrap_or_default();
+        let help = match arg.get_action() {
+            clap::ArgAction::Help => "Print help".to_owned(),
+            _ => arg.get_help().map(ToString::to_string).unwrap_or_default(),
+        };
         spellings(arg).into_iter().map(move |name| Candidate::described(&name, &help))
     });
     all.filter(|option| option.text.starts_with(typed)).collect()

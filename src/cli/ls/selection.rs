@@ -6,11 +6,11 @@ use std::path::Path;
 use crate::cli::options::Options;
 use crate::engine::{Batch, OnError, Target};
 use crate::error::{Error, Result};
-use crate::glob;
 use crate::progress::Progress;
 use crate::remote::is_server;
 use crate::reply::{Replies, Reply};
 use crate::store::{Reader, Record};
+use crate::{glob, signals};
 
 #[derive(Debug, clap::Args)]
 pub struct Selection {
@@ -43,6 +43,7 @@ impl Selection {
             let mut progress = Progress::new("reading", Some(positions.end - positions.start));
             let mut keys = db.keys_at(positions);
             while let Some((name, record)) = keys.next(db)? {
+                signals::check()?;
                 progress.advance(1);
                 if glob::matches(self.pattern(), name) {
                     take(db, name, &record)?;
@@ -57,6 +58,7 @@ impl Selection {
         let (mut names, mut cursor) = (Vec::new(), b"0".to_vec());
         let mut progress = Progress::new("scanning", None);
         loop {
+            signals::check()?;
             let step = server.call(&[b"scan", &cursor, b"match", self.pattern(), b"count", b"4096"])?;
             let [Reply::Bytes(next), found] = step.values() else {
                 return Err(Error::unusable("the server's reply to SCAN is not a cursor and keys"));

@@ -13,6 +13,11 @@ use crate::reply::{Token, Tokens};
 
 /// A table is measured before it is drawn, so a long reply is drawn as several.
 const ROWS_A_TABLE: usize = 10_000;
+const BYTES_A_TABLE: usize = 8 << 20;
+/// Wrapping a word takes comfy-table time in the square of its length, so longer ones are broken first.
+const LONGEST_WORD: usize = 2048;
+/// With less room than this for each column, borders would crowd out the text.
+const ROOM_A_COLUMN: usize = 10;
 /// A last column of this name is cut to fit the terminal. Any other wraps, so that no data is hidden.
 const PREVIEW: &str = "preview";
 
@@ -28,11 +33,13 @@ pub fn print(tokens: &mut Tokens, out: &mut Stdout) -> Result {
         return human::print(tokens, out);
     }
     let names: Vec<String> = header(tokens)?.iter().map(|name| printable(name)).collect();
-    let mut rows: Vec<Vec<String>> = Vec::new();
+    let (mut rows, mut bytes) = (Vec::<Vec<String>>::new(), 0);
     lay_out(tokens, names.len(), |row, repeated| {
-        if rows.len() == ROWS_A_TABLE {
+        if rows.len() == ROWS_A_TABLE || bytes > BYTES_A_TABLE {
             draw(names.clone(), std::mem::take(&mut rows), out)?;
+            bytes = 0;
         }
+        bytes += row.iter().map(Vec::len).sum::<usize>();
         let repeated = if rows.is_empty() { 0 } else { repeated };
         let shown =
             row.iter().enumerate().map(|(at, cell)| if at < repeated { String::new() } else { lines(cell) });
@@ -48,14 +55,19 @@ fn draw(mut names: Vec<String>, mut rows: Vec<Vec<String>>, out: &mut Stdout) ->
     {
         fit_previews(&mut names, &mut rows, width);
     }
+    let is_cramped = screen::width().is_some_and(|width| width < ROOM_A_COLUMN * names.len());
     let mut table = Table::new();
-    table.load_style(presets::UTF8_FULL_CONDENSED).set_content_arrangement(ContentArrangement::Dynamic);
+    let style = if is_cramped { presets::NOTHING } else { presets::UTF8_FULL_CONDENSED };
+    table.load_style(style).set_content_arrangement(ContentArrangement::Dynamic);
     let is_styled = screen::is_styled();
     table.set_header(names.into_iter().map(|name| {
         let cell = Cell::new_owned(name);
         if is_styled { cell.add_attribute(Attribute::Bold) } else { cell }
     }));
     table.add_rows(rows.into_iter().map(|row| row.into_iter().map(Cell::new_owned)));
+    if is_cramped {
+        table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 1)));
+    }
     table.lines().try_for_each(|line| out.put(line + "\n"))
 }
 
@@ -74,7 +86,20 @@ fn fit_previews(names: &mut Vec<String>, rows: &mut [Vec<String>], width: usize)
 
 /// Line breaks stay, and every other control character is escaped.
 fn lines(cell: &[u8]) -> String {
-    cell.split(|&byte| byte == b'\n').map(printable).collect::<Vec<_>>().join("\n")
+    let text = cell.split(|&byte| byte == b'\n').map(printable).collect::<Vec<_>>().join("\n");
+    if text.len() <= LONGEST_WORD {
+        return text;
+    }
+    let (mut broken, mut word_len) = (String::with_capacity(text.len()), 0);
+    for character in text.chars() {
+        word_len = if matches!(character, ' ' | '\n') { 0 } else { word_len + 1 };
+        if word_len > LONGEST_WORD {
+            broken.push('\n');
+            word_len = 1;
+        }
+        broken.push(character);
+    }
+    broken
 }
 
 /// `current_header` spares a script's replies a header each, while their columns stay the same.

@@ -131,7 +131,15 @@ impl Shell {
                 Err(error) => return Err(terminal_error(error)),
             };
             // Pasted text can hold several lines.
-            for line in text.split(['\r', '\n']) {
+            let lines: Vec<&str> = text.split(['\r', '\n']).collect();
+            if lines.len() > 1
+                && lines.iter().any(|line| !is_comment(line.as_bytes()) && split(line.as_bytes()).is_err())
+            {
+                // The lines of a pasted value must not run as commands.
+                self.fail(r#"nothing was run: a quote is not closed; write a line break as "\n""#);
+                continue;
+            }
+            for line in lines {
                 if !secrets.may_be_in(line) {
                     editor.add_history_entry(line).map_err(terminal_error)?;
                     // What is no command may be a mistyped AUTH, or a password on its own.
@@ -183,7 +191,7 @@ impl Shell {
     /// Runs a line and reports its errors. Only a signal or a closed stdout is passed on.
     fn line(&mut self, line: &[u8]) -> Result<ControlFlow<()>> {
         self.lines += 1;
-        if matches!(line.trim_ascii_start(), [] | [b'#', ..]) {
+        if is_comment(line) {
             return Ok(ControlFlow::Continue(()));
         }
         signals::defer();
@@ -255,6 +263,11 @@ impl Shell {
         self.has_failed = true;
         report(message);
     }
+}
+
+/// Or blank.
+fn is_comment(line: &[u8]) -> bool {
+    matches!(line.trim_ascii_start(), [] | [b'#', ..])
 }
 
 fn is_known(name: &[u8]) -> bool {
