@@ -43,10 +43,16 @@ pub fn resume() -> Result {
 /// Ends the process as `signal` would have, so that a shell loop around rkv stops too.
 #[allow(unsafe_code)]
 pub fn die_by(signal: i32) {
-    // SAFETY: two system calls that take no pointers and are allowed inside a handler.
+    // SAFETY: system calls that are allowed inside a handler, on a set that outlives them.
     unsafe {
         libc::signal(signal, libc::SIG_DFL);
+        let mut only: libc::sigset_t = std::mem::zeroed();
+        libc::sigemptyset(&mut only);
+        libc::sigaddset(&mut only, signal);
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &only, std::ptr::null_mut());
         libc::raise(signal);
+        // The first process of a container outlives its own signals.
+        libc::_exit(128 + signal);
     }
 }
 

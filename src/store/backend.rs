@@ -1,112 +1,160 @@
-//! redb's file backend, with a limit on how long it waits for other processes' locks.
+//! What stands between redb and the file: it limits waits for other processes' locks, checks
+//! the pages that redb reads, and notes how far a commit has come.
 
-use std::fs::File;
+pub(super) mod header;
+mod pages;
+mod patience;
+
+use std::fs::{File, Metadata};
+use std::io::ErrorKind;
 use std::ops::Bound;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
-use std::sync::{Arc, mpsc};
-use std::time::{Duration, Instant};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::time::Duration;
 
 use redb::backends::FileBackend;
 use redb::{BackendError, StorageBackend};
 
+use self::header::{Header, WRITER_BYTE};
+use self::pages::Pages;
+pub(super) use self::pages::Role;
+pub(super) use self::patience::Patience;
+use self::patience::SIGNAL_CHECK;
+use super::overlay;
 use crate::error::{Error, Result};
 use crate::signals;
 
-/// Once a write is under way it waits at least this long for a reader to let go of the header.
+/// A writer that has its turn waits at least this long for a reader to let go of the header.
 const LEAST_WAIT_WHILE_WRITING: Duration = Duration::from_secs(1);
-/// How soon a wait notices a deferred signal.
-const SIGNAL_CHECK: Duration = Duration::from_millis(20);
 
-/// How long a transaction may still wait for other processes.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Patience {
-    since: Instant,
-    timeout: Duration,
-}
-
-impl Patience {
-    pub fn new(timeout: Duration) -> Self {
-        Self { since: Instant::now(), timeout }
-    }
-
-    /// The same timeout, counted from now.
-    pub fn renewed(self) -> Self {
-        Self::new(self.timeout)
-    }
-
-    /// How much longer to wait, or why not to.
-    pub fn left(&self) -> Result<Duration> {
-        self.timeout.checked_sub(self.since.elapsed()).filter(|left| !left.is_zero()).ok_or_else(|| {
-            let seconds = self.timeout.as_secs_f64();
-            Error::unusable(format_args!("busy: another process has held it for {seconds} s (see --timeout)"))
-        })
-    }
-
-    /// Pauses briefly between two tries.
-    pub fn pause(&self) -> Result {
-        signals::check()?;
-        let pause = (self.since.elapsed() / 4).clamp(Duration::from_micros(100), SIGNAL_CHECK);
-        std::thread::sleep(self.left()?.min(pause));
-        Ok(())
-    }
-}
-
-/// How far a write has come, shared between the backend and the code that drives it.
+/// How a write has gone, shared between the backend and the code that drives it.
 #[derive(Debug, Default)]
 pub(super) struct Progress {
-    has_lock: AtomicBool,
     is_committing: AtomicBool,
-    flushes: AtomicU32,
+    may_have_committed: AtomicBool,
+    ran_out_of_space: AtomicBool,
+    was_replaced: AtomicBool,
 }
 
 impl Progress {
-    pub fn lock_taken(&self) {
-        self.has_lock.store(true, SeqCst);
-    }
-
     pub fn committing(&self) {
         self.is_committing.store(true, SeqCst);
     }
 
-    pub fn flushes(&self) -> u32 {
-        self.flushes.load(SeqCst)
+    /// Whether the write that makes the commit count has been tried.
+    pub fn may_have_committed(&self) -> bool {
+        self.may_have_committed.load(SeqCst)
+    }
+
+    pub fn ran_out_of_space(&self) -> bool {
+        self.ran_out_of_space.load(SeqCst)
+    }
+
+    /// Whether the file was removed, replaced or emptied before the writer had its turn.
+    pub fn was_replaced(&self) -> bool {
+        self.was_replaced.load(SeqCst)
     }
 }
 
 #[derive(Debug)]
 pub(super) struct Backend {
     inner: Arc<dyn StorageBackend>,
+    role: Role,
     patience: Patience,
     progress: Arc<Progress>,
+    pages: Mutex<Pages>,
+    /// The name that must still lead to this file when a writer's turn comes.
+    name: Option<(PathBuf, Metadata)>,
+    /// Set once a wait has been given up. Its thread may yet take and drop the lock, which is
+    /// the same lock as any that this backend took meanwhile, so it takes no more.
+    gave_up: AtomicBool,
 }
 
 type Range = (Bound<u64>, Bound<u64>);
 type LockFn<T> = fn(&dyn StorageBackend, Range) -> Result<T, BackendError>;
 
+const TRY_EXCLUSIVE: LockFn<bool> = |file, at| file.try_lock_range(at.0, at.1);
+const TRY_SHARED: LockFn<bool> = |file, at| file.try_lock_shared_range(at.0, at.1);
+
+/// rkv's errors pass through redb unchanged.
+fn own(error: Error) -> BackendError {
+    BackendError::Other(Box::new(error))
+}
+
+fn is_io<T>(result: &Result<T, BackendError>, kinds: &[ErrorKind]) -> bool {
+    matches!(result, Err(BackendError::Io(error)) if kinds.contains(&error.kind()))
+}
+
 impl Backend {
+    /// For a read-only open that refuses every damaged page.
     pub fn new(file: File, patience: Patience) -> Self {
-        Self::over(FileBackend::new(file), patience)
+        Self::over(FileBackend::new(file), Role::Checker, patience)
     }
 
-    pub fn over(inner: impl StorageBackend, patience: Patience) -> Self {
-        Self { inner: Arc::new(inner), patience, progress: Arc::default() }
+    pub fn over(inner: impl StorageBackend, role: Role, patience: Patience) -> Self {
+        Self {
+            inner: Arc::new(inner),
+            role,
+            patience,
+            progress: Arc::default(),
+            pages: Mutex::new(Pages::new(role)),
+            name: None,
+            gave_up: AtomicBool::new(false),
+        }
+    }
+
+    pub fn for_reading(file: File, patience: Patience) -> Self {
+        Self::over(FileBackend::new(file), Role::Reader, patience)
+    }
+
+    pub fn for_writing(file: File, patience: Patience) -> Self {
+        Self::over(FileBackend::new(file), Role::Writer, patience)
+    }
+
+    /// Refuses to write unless `path` still leads to the file that has this `metadata`.
+    pub fn named(self, path: &Path, metadata: Metadata) -> Self {
+        Self { name: Some((path.to_owned(), metadata)), ..self }
     }
 
     pub fn progress(&self) -> Arc<Progress> {
         Arc::clone(&self.progress)
     }
 
+    fn pages(&self) -> MutexGuard<'_, Pages> {
+        self.pages.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn try_lock(&self, range: Range, attempt: LockFn<bool>) -> Result<bool, BackendError> {
+        if self.gave_up.load(SeqCst) {
+            return Err(own(Error::unusable("busy: another process holds it")));
+        }
+        attempt(&*self.inner, range).map_err(|error| match error {
+            BackendError::Io(error) if error.raw_os_error() == Some(libc::ENOLCK) => {
+                BackendError::Unsupported
+            }
+            other => other,
+        })
+    }
+
+    fn lock(&self, range: Range, attempt: LockFn<bool>, wait: LockFn<()>) -> Result<(), BackendError> {
+        let is_turn = range.0 == WRITER_BYTE;
+        let mut locked = match self.try_lock(range, attempt)? {
+            true => Ok(()),
+            false if is_turn || self.role != Role::Writer => self.wait_for(range, wait, self.patience),
+            false => self.wait_for(range, wait, self.patience.at_least(LEAST_WAIT_WHILE_WRITING)),
+        };
+        if is_turn && locked.is_ok() && self.has_lost_its_name() {
+            self.progress.was_replaced.store(true, SeqCst);
+            locked = Err(own(Error::unusable("it was removed or replaced while rkv waited for it")));
+        }
+        locked.inspect_err(|_| self.gave_up.store(true, SeqCst))
+    }
+
     /// The kernel's wait has no timeout but wakes at once, so it runs on a thread that can be
     /// left behind.
-    fn lock(&self, range: Range, attempt: LockFn<bool>, wait: LockFn<()>) -> Result<(), BackendError> {
-        if attempt(&*self.inner, range)? {
-            return Ok(());
-        }
-        let own = |error: Error| BackendError::Other(Box::new(error));
-        let patience = match self.progress.has_lock.load(SeqCst) {
-            true => Patience::new(self.patience.timeout.max(LEAST_WAIT_WHILE_WRITING)),
-            false => self.patience,
-        };
+    fn wait_for(&self, range: Range, wait: LockFn<()>, patience: Patience) -> Result<(), BackendError> {
         patience.left().map_err(own)?;
         // Without a buffer, the lock is either handed over or known to be unwanted.
         let (sender, receiver) = mpsc::sync_channel(0);
@@ -125,6 +173,46 @@ impl Backend {
             }
         }
     }
+
+    fn has_lost_its_name(&self) -> bool {
+        self.name.as_ref().is_some_and(|(path, opened)| {
+            !path.metadata().is_ok_and(|now| {
+                let was_emptied = now.len() == 0 && opened.len() > 0;
+                (now.dev(), now.ino()) == (opened.dev(), opened.ino()) && !was_emptied
+            })
+        })
+    }
+
+    fn read_header(&self, out: &mut [u8]) -> Result<(), BackendError> {
+        self.inner.read(0, out)?;
+        if let Some(mut header) = Header::of(out) {
+            if self.role != Role::Writer {
+                overlay::settle(&mut header, &*self.inner)?;
+                out[..header.0.len()].copy_from_slice(&header.0);
+            }
+            self.pages().header_read(header);
+        }
+        Ok(())
+    }
+
+    fn read_page(&self, offset: u64, page: &mut [u8]) -> Result<(), BackendError> {
+        let read = self.inner.read(offset, page);
+        if is_io(&read, &[ErrorKind::UnexpectedEof]) && !self.pages().is_vital(offset) {
+            // After an error redb reads nothing more, while a blank page fails only its own rows.
+            page.fill(0);
+            return Ok(());
+        }
+        read?;
+        self.pages().check(offset, page).map_err(own)?;
+        pages::disarm(page, || self.inner.len())
+    }
+
+    fn noting_full_disk(&self, result: Result<(), BackendError>) -> Result<(), BackendError> {
+        if is_io(&result, &[ErrorKind::StorageFull, ErrorKind::QuotaExceeded, ErrorKind::FileTooLarge]) {
+            self.progress.ran_out_of_space.store(true, SeqCst);
+        }
+        result
+    }
 }
 
 impl StorageBackend for Backend {
@@ -133,21 +221,26 @@ impl StorageBackend for Backend {
     }
 
     fn read(&self, offset: u64, out: &mut [u8]) -> Result<(), BackendError> {
-        self.inner.read(offset, out)
+        if offset == 0 { self.read_header(out) } else { self.read_page(offset, out) }
     }
 
     fn set_len(&self, len: u64) -> Result<(), BackendError> {
-        self.inner.set_len(len)
+        self.noting_full_disk(self.inner.set_len(len))
     }
 
     fn sync_data(&self) -> Result<(), BackendError> {
-        self.inner.sync_data()?;
-        self.progress.flushes.fetch_add(1, SeqCst);
-        Ok(())
+        self.noting_full_disk(self.inner.sync_data())
     }
 
     fn write(&self, offset: u64, data: &[u8]) -> Result<(), BackendError> {
-        self.inner.write(offset, data)
+        self.pages().written(offset, data.len());
+        if offset == 0
+            && Header::of(data).is_some_and(|header| self.pages().header_written(header))
+            && self.progress.is_committing.load(SeqCst)
+        {
+            self.progress.may_have_committed.store(true, SeqCst);
+        }
+        self.noting_full_disk(self.inner.write(offset, data))
     }
 
     fn close(&self) -> Result<(), BackendError> {
@@ -155,27 +248,19 @@ impl StorageBackend for Backend {
     }
 
     fn try_lock_range(&self, start: Bound<u64>, end: Bound<u64>) -> Result<bool, BackendError> {
-        self.inner.try_lock_range(start, end)
+        self.try_lock((start, end), TRY_EXCLUSIVE)
     }
 
     fn try_lock_shared_range(&self, start: Bound<u64>, end: Bound<u64>) -> Result<bool, BackendError> {
-        self.inner.try_lock_shared_range(start, end)
+        self.try_lock((start, end), TRY_SHARED)
     }
 
     fn lock_range(&self, start: Bound<u64>, end: Bound<u64>) -> Result<(), BackendError> {
-        self.lock(
-            (start, end),
-            |file, at| file.try_lock_range(at.0, at.1),
-            |file, at| file.lock_range(at.0, at.1),
-        )
+        self.lock((start, end), TRY_EXCLUSIVE, |file, at| file.lock_range(at.0, at.1))
     }
 
     fn lock_shared_range(&self, start: Bound<u64>, end: Bound<u64>) -> Result<(), BackendError> {
-        self.lock(
-            (start, end),
-            |file, at| file.try_lock_shared_range(at.0, at.1),
-            |file, at| file.lock_shared_range(at.0, at.1),
-        )
+        self.lock((start, end), TRY_SHARED, |file, at| file.lock_shared_range(at.0, at.1))
     }
 
     fn unlock_range(&self, start: Bound<u64>, end: Bound<u64>) -> Result<(), BackendError> {

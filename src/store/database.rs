@@ -1,14 +1,13 @@
 //! A database file, and how one transaction runs on it.
 
 use std::fmt;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::backend::{Backend, Patience};
 use super::create::{NewFile, Published};
-use super::disk::{Disk, TABLE};
+use super::disk::{Disk, TABLE, catching_damage};
 use super::keyspace::{Reader, Writer};
 use super::manifest::Manifest;
 use super::open::{Snapshot, builder, open_to_write};
@@ -84,12 +83,9 @@ impl Database {
         self.guarded(|patience| self.on_snapshot(&Snapshot::open(&self.path, patience)?, |db| work(db)))
     }
 
-    /// Like [`Self::read`], but it never mends the file, and fails as busy where it would wait.
+    /// Like [`Self::read`], but it fails as busy where it would wait.
     pub fn peek<T>(&self, work: impl FnOnce(&mut Reader) -> Result<T>) -> Result<T> {
-        self.guarded(|_| {
-            let snapshot = Snapshot::open_untouched(&self.path, Patience::new(Duration::ZERO))?;
-            self.on_snapshot(&snapshot, |db| work(db))
-        })
+        Self { timeout: Duration::ZERO, ..self.clone() }.read(work)
     }
 
     /// Runs `work` as one transaction, and commits if it succeeds and has changed something.
@@ -116,6 +112,8 @@ impl Database {
                 let exists = snapshot.exists();
                 drop(snapshot);
                 signals::defer();
+                // The time that the first run took was not spent waiting.
+                let patience = patience.renewed();
                 let done = match exists {
                     true => self.on_file(patience, &mut work)?,
                     false => self.on_new_file(patience, &mut work)?,
@@ -129,9 +127,8 @@ impl Database {
 
     /// Names the file in errors, and turns redb's panics on damaged pages into one.
     pub(super) fn guarded<T>(&self, work: impl FnOnce(Patience) -> Result<T>) -> Result<T> {
-        let result = catch_unwind(AssertUnwindSafe(|| work(Patience::new(self.timeout))));
         let path = self.path.display();
-        result.unwrap_or_else(|_| Err(Error::damaged("a page cannot be read"))).map_err(|error| match error {
+        catching_damage(|| work(Patience::new(self.timeout))).map_err(|error| match error {
             Error::Unusable(why) => Error::Unusable(format!("{path}: {why}")),
             Error::Damaged(why) => Error::Damaged(format!("{path}: {why}")),
             other => other,
@@ -143,7 +140,7 @@ impl Database {
         work(&mut Writer::begin(self, disk, manifest))
     }
 
-    /// `None` if the file has gone meanwhile.
+    /// `None` if the file has been removed or replaced meanwhile.
     fn on_file<T>(
         &self,
         patience: Patience,
@@ -152,7 +149,23 @@ impl Database {
         let Some(backend) = open_to_write(&self.path, patience)? else {
             return Ok(None);
         };
-        self.write_through(backend, None, work).map(Some)
+        let progress = backend.progress();
+        match self.write_through(backend, None, work) {
+            Err(_) if progress.was_replaced() => Ok(None),
+            Err(error) if progress.ran_out_of_space() => {
+                let _ = catching_damage(|| self.give_back_space());
+                Err(error)
+            }
+            done => done.map(Some),
+        }
+    }
+
+    /// A write that filled the disk leaves its pages in the file. A clean close cuts them off.
+    fn give_back_space(&self) -> Result {
+        if let Some(backend) = open_to_write(&self.path, Patience::new(Duration::ZERO))? {
+            builder().create_with_backend(backend)?.close()?;
+        }
+        Ok(())
     }
 
     /// `None` if another process made the file first.
@@ -180,28 +193,30 @@ impl Database {
         work: impl FnOnce(&mut Writer) -> Result<T>,
     ) -> Result<Done<T>> {
         let progress = backend.progress();
-        // Dropping it closes it. A failure to close loses nothing: the next open recovers.
         let database = builder().create_with_backend(backend)?;
-        let transaction = database.begin_write()?;
-        progress.lock_taken();
-        let disk = Disk::Open(transaction.open_table(TABLE)?);
-        let manifest = new_manifest.map_or_else(|| Manifest::load(&disk), Ok)?;
-        let mut writer = Writer::begin(self, disk, manifest);
-        let value = work(&mut writer)?;
-        let wrote = writer.finish()?;
-        if wrote {
-            progress.committing();
-            let flushes = progress.flushes();
-            let committed = catch_unwind(AssertUnwindSafe(|| transaction.commit().map_err(Error::from)));
-            let committed = committed.unwrap_or_else(|_| Err(Error::damaged("a page cannot be read")));
-            committed.map_err(|error| match progress.flushes() == flushes {
-                // redb commits in two phases, and nothing counts before the first has been flushed.
-                true => error,
-                false => Error::ReplyLost(format!("the write may have been committed: {error}")),
-            })?;
-            // Whatever closing runs into, the commit stands.
-            let _ = catch_unwind(AssertUnwindSafe(|| database.close()));
-        }
-        Ok(Done { value, wrote })
+        let done = catching_damage(|| {
+            let transaction = database.begin_write()?;
+            let disk = Disk::Open(transaction.open_table(TABLE)?);
+            let manifest = new_manifest.map_or_else(|| Manifest::load(&disk), Ok)?;
+            let mut writer = Writer::begin(self, disk, manifest);
+            let value = work(&mut writer)?;
+            let wrote = writer.finish()?;
+            if wrote {
+                progress.committing();
+                transaction.commit()?;
+            }
+            Ok(Done { value, wrote })
+        });
+        let done = done.map_err(|error| match progress.may_have_committed() {
+            true => Error::ReplyLost(format!("the write may have been committed: {error}")),
+            false => error,
+        });
+        // Whatever closing runs into, the outcome stands, and the next writer recovers the file.
+        let _ = catching_damage(|| Ok(database.close()));
+        done
     }
 }
+
+#[cfg(test)]
+#[path = "power_cut/mod.rs"]
+mod power_cut;

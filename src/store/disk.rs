@@ -1,8 +1,9 @@
 //! The one redb table, seen through whichever kind of transaction is open.
 
 use std::ops::RangeInclusive;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use redb::{AccessGuard, ReadOnlyTable, ReadableTable, ReadableTableMetadata, Table, TableDefinition};
+use redb::{AccessGuard, ReadOnlyTable, ReadableTable, Table, TableDefinition};
 
 use crate::error::{Error, Result};
 
@@ -19,18 +20,19 @@ impl<'t> Disk<'t> {
     pub fn get(&self, row: u128) -> Result<Option<AccessGuard<'_, &'static [u8]>>> {
         Ok(match self {
             Self::Absent => None,
-            Self::Snapshot(table) => table.get(row)?,
+            // The rows on other pages stay readable.
+            Self::Snapshot(table) => catching_damage(|| Ok(table.get(row)?))?,
             Self::Open(table) => table.get(row)?,
         })
     }
 
     /// The bytes of every row, without redb's own and its free space.
     pub fn stored_bytes(&self) -> Result<u64> {
-        Ok(match self {
-            Self::Absent => 0,
-            Self::Snapshot(table) => table.stats()?.stored_bytes(),
-            Self::Open(table) => table.stats()?.stored_bytes(),
-        })
+        match self {
+            Self::Absent => Ok(0),
+            Self::Snapshot(table) => sum_of_rows(table),
+            Self::Open(table) => sum_of_rows(table),
+        }
     }
 
     pub fn is_writable(&self) -> bool {
@@ -47,6 +49,24 @@ impl<'t> Disk<'t> {
     pub fn remove_range(&mut self, rows: RangeInclusive<u128>) -> Result {
         Ok(self.table()?.retain_in(rows, |_, _| false)?)
     }
+}
+
+/// redb panics on a page that makes no sense.
+pub(super) fn catching_damage<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Error::damaged("a page cannot be read")))
+}
+
+/// redb's own statistics would overflow the stack on a damaged page that points to itself.
+fn sum_of_rows(table: &impl ReadableTable<u128, &'static [u8]>) -> Result<u64> {
+    let (mut sum, mut previous) = (0, None);
+    for row in table.iter()? {
+        let (number, bytes) = row?;
+        if previous.replace(number.value()) >= Some(number.value()) {
+            return Err(Error::damaged("its rows are out of order"));
+        }
+        sum += (size_of::<u128>() + bytes.value().len()) as u64;
+    }
+    Ok(sum)
 }
 
 impl From<redb::Error> for Error {

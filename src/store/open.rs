@@ -1,24 +1,27 @@
 //! Opening a file that may be missing, empty, foreign, or left behind by a killed writer.
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use redb::{Builder, ConcurrencyMode, DatabaseError, ReadableDatabase};
+use redb::{Builder, ConcurrencyMode, ReadOnlyDatabase, ReadableDatabase};
 
+use super::backend::header::{HEADER_BYTES, Header, MAGIC};
 use super::backend::{Backend, Patience};
+use super::create::flush_name;
 use super::disk::{Disk, TABLE};
 use super::manifest::Manifest;
-use super::overlay::Overlay;
 use crate::error::{Error, Result};
 
-/// How every redb file starts, from redb's design document.
-const REDB_MAGIC: [u8; 9] = *b"redb\x1a\x0a\xa9\x0d\x0a";
 /// How a file starts while it is being filled in place; see `create`.
-pub(super) const UNFINISHED_MAGIC: [u8; 9] = *b"rkv\0new\0\n";
+pub(super) const UNFINISHED_MAGIC: [u8; MAGIC.len()] = *b"rkv\0new\0\n";
 /// rkv caches decoded nodes itself, so redb needs room only for its branch pages.
 const REDB_CACHE_BYTES: usize = 8 << 20;
+/// Making a file takes redb no more transactions than this.
+const TRANSACTIONS_OF_A_NEW_FILE: u64 = 4;
+/// Linux follows no more symbolic links than this.
+const MOST_LINKS: usize = 40;
 
 pub(super) fn builder() -> Builder {
     let mut builder = Builder::new();
@@ -30,33 +33,53 @@ pub(super) fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
+/// Where `path` leads if it is a symbolic link, whether or not anything is there.
+pub(super) fn followed(path: &Path) -> PathBuf {
+    let next = |link: &PathBuf| link.read_link().ok().map(|target| folder_of(link).join(target));
+    std::iter::successors(Some(path.to_owned()), next).take(MOST_LINKS + 1).last().unwrap_or_default()
+}
+
 /// Whether the file holds a database, as opposed to nothing yet. Anything else is refused.
 pub(super) fn holds_database(file: &File) -> Result<bool> {
-    let metadata = file.metadata().map_err(Error::unusable)?;
+    Ok(header_of(file, &file.metadata().map_err(Error::unusable)?)?.is_some())
+}
+
+/// The file's header if it holds a database, or `None` if it holds nothing yet.
+fn header_of(file: &File, metadata: &Metadata) -> Result<Option<Header>> {
     if !metadata.is_file() {
         let what = if metadata.is_dir() { "a folder" } else { "not a regular file" };
         return Err(Error::unusable(format_args!("not an rkv database: it is {what}")));
     }
-    let mut magic = [0; 9];
-    match (file.read_at(&mut magic, 0).map_err(Error::unusable)?, magic) {
-        (0, _) | (_, UNFINISHED_MAGIC) => Ok(false),
-        (_, REDB_MAGIC) => Ok(true),
-        _ => Err(Error::unusable("not an rkv database")),
+    let mut start = [0; HEADER_BYTES];
+    let len = file.read_at(&mut start, 0).map_err(Error::unusable)?;
+    match &start[..len] {
+        [] => Ok(None),
+        // A power cut can keep the marker's length and lose its bytes.
+        bytes if bytes.starts_with(&UNFINISHED_MAGIC) || bytes == [0; UNFINISHED_MAGIC.len()] => Ok(None),
+        bytes if !bytes.starts_with(&MAGIC) => Err(Error::unusable("not an rkv database")),
+        bytes => Header::of(bytes).map(Some).ok_or_else(|| Error::damaged("the file is cut short")),
     }
 }
 
 /// The file, if it holds a database.
-fn open_existing(path: &Path, write: bool) -> Result<Option<File>> {
+fn open_existing(path: &Path, write: bool) -> Result<Option<(File, Metadata, Header)>> {
     // Without O_NONBLOCK, naming a FIFO by mistake would hang.
     match File::options().read(true).write(write).custom_flags(libc::O_NONBLOCK).open(path) {
-        Ok(file) => Ok(holds_database(&file)?.then_some(file)),
+        Ok(file) => {
+            let metadata = file.metadata().map_err(Error::unusable)?;
+            Ok(header_of(&file, &metadata)?.map(|header| (file, metadata, header)))
+        }
         Err(error) if error.kind() != ErrorKind::NotFound => Err(cannot_open(&error, write)),
         Err(_) if path.as_os_str().is_empty() => Err(Error::usage("FILE is an empty string")),
-        Err(_) if folder_of(path).is_dir() && !path.as_os_str().as_encoded_bytes().ends_with(b"/") => {
-            Ok(None)
-        }
+        Err(_) if could_be_made(&followed(path)) => Ok(None),
         Err(_) => Err(Error::unusable("no such folder")),
     }
+}
+
+fn could_be_made(path: &Path) -> bool {
+    let names_a_folder =
+        [&b"/"[..], b"/."].iter().any(|end| path.as_os_str().as_encoded_bytes().ends_with(end));
+    folder_of(path).is_dir() && !names_a_folder
 }
 
 fn cannot_open(error: &io::Error, write: bool) -> Error {
@@ -64,56 +87,23 @@ fn cannot_open(error: &io::Error, write: bool) -> Error {
 }
 
 pub(super) fn open_to_write(path: &Path, patience: Patience) -> Result<Option<Backend>> {
-    Ok(open_existing(path, true)?.map(|file| Backend::new(file, patience)))
+    let Some((file, metadata, header)) = open_existing(path, true)? else {
+        return Ok(None);
+    };
+    // Its maker may have been overtaken or killed before it had flushed the name.
+    if header.primary().id() <= TRANSACTIONS_OF_A_NEW_FILE {
+        flush_name(&file, path).map_err(|error| Error::unusable(format_args!("cannot flush it: {error}")))?;
+    }
+    Ok(Some(Backend::for_writing(file, patience).named(path, metadata)))
 }
 
 /// A database open for reading; a missing or empty file is an empty one.
-pub(super) struct Snapshot(Option<Box<dyn ReadableDatabase>>);
+pub(super) struct Snapshot(Option<ReadOnlyDatabase>);
 
 impl Snapshot {
     pub fn open(path: &Path, patience: Patience) -> Result<Self> {
-        Self::open_as(path, patience, true)
-    }
-
-    /// Leaves even a crashed file as it is.
-    pub fn open_untouched(path: &Path, patience: Patience) -> Result<Self> {
-        Self::open_as(path, patience, false)
-    }
-
-    fn open_as(path: &Path, patience: Patience, mut may_mend: bool) -> Result<Self> {
-        loop {
-            let Some(file) = open_existing(path, false)? else {
-                return Ok(Self(None));
-            };
-            match builder().open_read_only_with_backend(Backend::new(file, patience)) {
-                Err(DatabaseError::RepairAborted) => {}
-                opened => return Ok(Self(Some(Box::new(opened?)))),
-            }
-            // A writer was killed, or one is just opening the file.
-            let Some(recovered) = Self::recover_in_memory(path)? else {
-                patience.pause()?;
-                continue;
-            };
-            // Only a file that proves to be rkv's is mended on disk, which spares later readers this.
-            recovered.begin()?;
-            match std::mem::take(&mut may_mend).then(|| open_to_write(path, patience)) {
-                Some(Ok(Some(backend))) => {
-                    drop(recovered);
-                    // If this fails, as on a full disk, the next round reads from memory.
-                    let _ = builder().create_with_backend(backend);
-                }
-                _ => return Ok(recovered),
-            }
-        }
-    }
-
-    fn recover_in_memory(path: &Path) -> Result<Option<Self>> {
-        let Some(overlay) = open_existing(path, false)?.map(Overlay::try_new).transpose()?.flatten() else {
-            return Ok(None);
-        };
-        let database =
-            builder().set_concurrency_mode(ConcurrencyMode::ExclusiveWriter).create_with_backend(overlay)?;
-        Ok(Some(Self(Some(Box::new(database)))))
+        let backend = open_existing(path, false)?.map(|(file, ..)| Backend::for_reading(file, patience));
+        Ok(Self(backend.map(|backend| builder().open_read_only_with_backend(backend)).transpose()?))
     }
 
     pub fn exists(&self) -> bool {

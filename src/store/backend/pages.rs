@@ -1,0 +1,175 @@
+//! Checks redb's pages on their way in from the file.
+//!
+//! redb stores each page's checksum beside the pointer to it, but compares them only in a full
+//! check. Left to trust a damaged page, a writer would hand out space that is in use, and a
+//! reader could follow a wrong pointer to an older copy of the database. redb reads from the
+//! roots down, so each page that passes here tells what to expect of the next ones.
+
+use foldhash::HashMap;
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::header::{Header, PAGE_BYTES, Pointer, field, field_u32};
+use crate::error::{Error, Result};
+
+const LEAF: u8 = 1;
+const BRANCH: u8 = 2;
+/// The first byte of the definition of a table with one value for each key.
+const PLAIN_TABLE: u8 = 3;
+/// Reading a page of up to this order, a mebibyte, does no harm even if it is not there.
+const HARMLESS_ORDER: u64 = 8;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// Refuses every damaged page, so that damage does not spread.
+    Writer,
+    /// Only reads, and refuses every damaged page.
+    Checker,
+    /// Checks only the way to the first row, the manifest, which vouches for every other row.
+    /// What is sound on a damaged page can then still be read.
+    Reader,
+}
+
+/// What a tree's pages hold.
+#[derive(Debug, Clone, Copy)]
+enum Contents {
+    TableDefinitions,
+    /// The widths are `None` where they vary.
+    Rows {
+        key: Option<u32>,
+        value: Option<u32>,
+    },
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Expected {
+    checksum: [u8; 16],
+    contents: Contents,
+    /// Whether the pointer came from a page that passed its own check.
+    is_right_place: bool,
+}
+
+#[derive(Debug)]
+pub struct Pages {
+    role: Role,
+    header: Option<Header>,
+    /// By offset, the pages that are pointed to and have not been read yet.
+    expected: HashMap<u64, Expected>,
+}
+
+impl Pages {
+    pub fn new(role: Role) -> Self {
+        Self { role, header: None, expected: HashMap::default() }
+    }
+
+    /// Starts afresh if another process has committed.
+    pub fn header_read(&mut self, header: Header) {
+        let commit = if self.role == Role::Writer { Header::primary } else { Header::published };
+        if self.header.replace(header).is_none_or(|last| commit(&last) != commit(&header)) {
+            self.expected.clear();
+            commit(&header).roots().for_each(|root| self.expect(root, Contents::TableDefinitions, true));
+        }
+    }
+
+    /// Says whether this header makes another commit the latest.
+    pub fn header_written(&mut self, header: Header) -> bool {
+        self.header.replace(header).is_none_or(|last| last.primary() != header.primary())
+    }
+
+    pub fn written(&mut self, offset: u64, len: usize) {
+        for page in (offset..offset + len as u64).step_by(PAGE_BYTES as usize) {
+            self.expected.remove(&page);
+        }
+    }
+
+    /// Whether nothing can be done without the page at `offset`.
+    pub fn is_vital(&self, offset: u64) -> bool {
+        self.role != Role::Reader || self.expected.contains_key(&offset)
+    }
+
+    pub fn check(&mut self, offset: u64, page: &[u8]) -> Result {
+        let Some(Expected { checksum, contents, is_right_place }) = self.expected.remove(&offset) else {
+            return Ok(());
+        };
+        let is_sound = used_part(page, contents).is_some_and(|used| xxh3_128(used).to_le_bytes() == checksum);
+        let has_rows = matches!(contents, Contents::Rows { .. });
+        if !(is_sound || self.role == Role::Reader && has_rows && is_right_place) {
+            return Err(Error::damaged(format_args!("the page at byte {offset} fails its checksum")));
+        }
+        let wanted = if self.role == Role::Reader && has_rows { 1 } else { usize::MAX };
+        children(page).take(wanted).for_each(|(_, child)| self.expect(child, contents, is_sound));
+        if !has_rows && page.first() == Some(&LEAF) {
+            tables(page).for_each(|(root, contents)| self.expect(root, contents, true));
+        }
+        Ok(())
+    }
+
+    fn expect(&mut self, page: Pointer, contents: Contents, is_right_place: bool) {
+        if let Some(offset) = self.header.as_ref().and_then(|header| header.offset(page)) {
+            let checksum = page.checksum.to_le_bytes();
+            self.expected.insert(offset, Expected { checksum, contents, is_right_place });
+        }
+    }
+}
+
+/// redb takes the memory for a page before it reads it, and a damaged pointer can claim 4 GiB.
+/// This cuts down any pointer to a page that is larger than the file.
+pub fn disarm<E>(page: &mut [u8], file_len: impl FnOnce() -> Result<u64, E>) -> Result<(), E> {
+    let large: Vec<_> = children(page).filter(|(_, child)| child.order() > HARMLESS_ORDER).collect();
+    if !large.is_empty() {
+        let file_len = file_len()?;
+        for (at, _) in large.into_iter().filter(|(_, child)| PAGE_BYTES << child.order() > file_len) {
+            page[at + 7] = 0;
+        }
+    }
+    Ok(())
+}
+
+/// How many rows a leaf has, or keys a branch.
+fn count(page: &[u8]) -> usize {
+    field(page, 2).map_or(0, u16::from_le_bytes).into()
+}
+
+/// The `index`th of the 32-bit offsets that start at `table`.
+fn end(page: &[u8], table: usize, index: usize) -> Option<usize> {
+    field_u32(page, table + 4 * index).map(|end| end as usize)
+}
+
+/// The pointers of a branch, and where the number of each is.
+fn children(page: &[u8]) -> impl Iterator<Item = (usize, Pointer)> {
+    let children = if page.first() == Some(&BRANCH) { count(page) + 1 } else { 0 };
+    (0..children).map_while(move |child| {
+        let at = 8 + 16 * children + 8 * child;
+        Some((at, Pointer::at(page, at, 8 + 16 * child)?))
+    })
+}
+
+/// The roots of the tables that a leaf of definitions names.
+fn tables(page: &[u8]) -> impl Iterator<Item = (Pointer, Contents)> {
+    (0..count(page)).filter_map(move |index| {
+        // The ends of the values follow those of the keys, so each value starts at the end before its own.
+        let definition = page.get(end(page, 4, count(page) + index - 1)?..)?;
+        let width = |at: usize| field_u32(definition, at + 1).filter(|_| definition[at] != 0);
+        let root = Pointer::at(definition, 10, 18)?;
+        let has_root = definition[0] == PLAIN_TABLE && definition[9] != 0;
+        has_root.then(|| (root, Contents::Rows { key: width(42), value: width(47) }))
+    })
+}
+
+/// The bytes that a page's checksum covers.
+fn used_part(page: &[u8], contents: Contents) -> Option<&[u8]> {
+    let count = count(page);
+    let last = count.checked_sub(1)?;
+    let (key, value) = match contents {
+        Contents::TableDefinitions => (None, None),
+        Contents::Rows { key, value } => (key, value),
+    };
+    let all = |width: u32| width as usize * count;
+    let end_of_keys = |start| key.map_or_else(|| end(page, start, last), |width| Some(start + all(width)));
+    let len = match (*page.first()?, value) {
+        (BRANCH, _) => end_of_keys(8 + 24 * (count + 1))?,
+        (LEAF, Some(width)) => end_of_keys(4)? + all(width),
+        (LEAF, None) => end(page, 4, if key.is_some() { last } else { count + last })?,
+        _ => return None,
+    };
+    page.get(..len)
+}
