@@ -1,0 +1,141 @@
+//! Flipped bits and truncations of a file that holds every type.
+
+use std::collections::BTreeMap;
+
+use fastrand::Rng;
+
+use crate::every_type::samples;
+use crate::support::{DB, Sandbox, scale};
+use crate::{confined, text};
+
+const PAGE: usize = 4096;
+
+struct Victim {
+    sandbox: Sandbox,
+    bytes: Vec<u8>,
+    replies: Vec<u8>,
+    tally: BTreeMap<&'static str, u32>,
+}
+
+impl Victim {
+    fn new() -> Self {
+        let (sandbox, samples) = (Sandbox::new(), samples());
+        // Earlier versions stay in the file's free pages, where a damaged pointer could find them.
+        for (version, half) in samples.chunks(samples.len() / 2).enumerate() {
+            let make: String = half.iter().map(|sample| &*sample.make).collect();
+            sandbox.script(&["-q"], format!("{make}set version {version}\n")).success();
+        }
+        sandbox.run("set version last").success();
+        let reads: String = samples.iter().map(|sample| &*sample.read).collect();
+        std::fs::write(sandbox.path("reads"), format!("get version\n{reads}")).unwrap();
+        let replies = sandbox.rkv(&["script", DB, "reads"]).assert().success().get_output().stdout.clone();
+        Self { bytes: std::fs::read(sandbox.path(DB)).unwrap(), sandbox, replies, tally: BTreeMap::new() }
+    }
+
+    /// Whether the command worked. All that it may do otherwise is exit 3 with a plain message.
+    fn run(&self, args: &[&str], replies: &[u8], damage: &str) -> bool {
+        let output = confined(&self.sandbox, args);
+        let error = text(&output.stderr);
+        match output.status.code() {
+            Some(0) => {
+                assert!(output.stdout == replies && error.is_empty(), "{damage}: wrong replies {error}")
+            }
+            Some(3) => assert!(error.contains(DB) && !error.contains("panick"), "{damage}: {error}"),
+            _ => panic!("{damage}: {args:?} ended with {}: {error}", output.status),
+        }
+        output.status.success()
+    }
+
+    /// A write must not make what could be read unreadable.
+    fn suffer(&mut self, bytes: &[u8], damage: &str) {
+        std::fs::write(self.sandbox.path(DB), bytes).unwrap();
+        let read = || self.run(&["script", DB, "reads"], &self.replies, damage);
+        let could_read = read();
+        let wrote = self.run(&["setrange", DB, "another", "0", &"x".repeat(20_000)], b"20000\n", damage);
+        assert!(!could_read || read(), "{damage}: a write spread it");
+        let outcome = match (could_read, wrote) {
+            (true, true) => "harmless",
+            (true, false) => "read rightly, write refused",
+            (false, _) => "read refused",
+        };
+        *self.tally.entry(outcome).or_default() += 1;
+    }
+
+    fn flip(&mut self, offset: usize, bit: u8) {
+        let mut bytes = self.bytes.clone();
+        bytes[offset] ^= 1 << bit;
+        self.suffer(&bytes, &format!("bit {bit} of byte {offset}"));
+    }
+
+    /// Where the pages that start with this byte are: 1 for redb's leaves, 2 for its branches.
+    fn pages(&self, kind: u8) -> Vec<usize> {
+        (PAGE..self.bytes.len()).step_by(PAGE).filter(|&page| self.bytes[page] == kind).collect()
+    }
+
+    /// Where the 8-byte page numbers in branches are.
+    fn pointers(&self) -> Vec<usize> {
+        let of_branch = |page: usize| {
+            let children = usize::from(self.bytes[page + 2]) + 1;
+            (0..children).map(move |child| page + 8 + 16 * children + 8 * child)
+        };
+        self.pages(2).into_iter().flat_map(of_branch).filter(|at| at + 8 <= self.bytes.len()).collect()
+    }
+}
+
+#[test]
+fn a_flipped_bit_or_a_truncation_never_gives_a_wrong_reply() {
+    std::thread::scope(|scope| {
+        for seed in 0..4 {
+            scope.spawn(move || damage_at_random(seed, scale(20, 2500)));
+        }
+    });
+}
+
+fn damage_at_random(seed: u64, rounds: u32) {
+    let (mut victim, mut rng) = (Victim::new(), Rng::with_seed(seed));
+    let (leaves, branches, pointers) = (victim.pages(1), victim.pages(2), victim.pointers());
+    let len = victim.bytes.len();
+    for round in 0..rounds {
+        // Most bytes are data or free space, so half of the flips aim at redb's structures.
+        let offset = match round % 10 {
+            0 => {
+                let cut = if rng.bool() { rng.usize(1..len) } else { rng.usize(1..len / PAGE) * PAGE };
+                let start = victim.bytes[..cut].to_vec();
+                victim.suffer(&start, &format!("cut at {cut}"));
+                continue;
+            }
+            1 => rng.usize(..320),
+            2 => rng.choice(&pointers).unwrap() + rng.choice([0, 0, 7]).unwrap(),
+            3 => rng.choice(&branches).unwrap() + rng.usize(..64),
+            4 | 5 => rng.choice(&leaves).unwrap() + rng.usize(..128),
+            _ => rng.usize(..len),
+        };
+        victim.flip(offset, rng.u8(..8));
+    }
+    println!("{len} bytes: {:?}", victim.tally);
+    assert!(victim.tally.contains_key("read refused"));
+}
+
+#[test]
+fn the_flags_in_the_header_never_bring_back_old_data() {
+    let mut victim = Victim::new();
+    (0..4).for_each(|bit| victim.flip(9, bit));
+    assert!(!victim.tally.contains_key("read refused"));
+}
+
+#[test]
+fn pointers_that_claim_gigabytes_or_go_in_circles_are_survived() {
+    let mut victim = Victim::new();
+    for is_circle in [false, true] {
+        let mut bytes = victim.bytes.clone();
+        for at in victim.pointers().into_iter().skip(1).step_by(2) {
+            let number = if is_circle { (at / PAGE - 1) as u64 } else { 20 << 59 };
+            bytes[at..at + 8].copy_from_slice(&number.to_le_bytes());
+        }
+        victim.suffer(&bytes, "pointers");
+        for command in ["info", "check", "compact", "flushall"] {
+            let output = confined(&victim.sandbox, &[command, DB]);
+            assert_eq!(output.status.code(), Some(3), "{command}: {output:?}");
+        }
+    }
+}
