@@ -5,6 +5,8 @@ mod support;
 
 mod bad_input;
 mod damage;
+// The fuzz targets use the rest.
+#[allow(dead_code)]
 mod every_type;
 mod kills;
 mod locks;
