@@ -60,30 +60,28 @@ pub(super) fn digits(value: f64) -> (u64, i32) {
     let at = POWERS.partition_point(|power| upper.exponent + power.exponent + 64 < -60);
     let point = -(upper.exponent + POWERS[at].exponent + 64);
     let scaled = |fraction: u64| (u128::from(fraction) * u128::from(POWERS[at].fraction) + (1 << 63)) >> 64;
-    let (mut top, mut scale) = (scaled(upper.fraction) - 1, -(FIRST_POWER + POWER_STEP * at as i32));
+    let mut top = scaled(upper.fraction) - 1;
     let (mut width, mut to_exact) = (top - (scaled(lower) + 1), top - scaled(exact));
 
     // Takes digits of the top of the interval until what is left of it fits within the interval.
-    let places = (top >> point).ilog10();
-    let mut unit = 10u128.pow(places) << point;
-    let mut digits = 0;
-    scale += places as i32;
-    let mut whole_places = places;
+    let mut place = (top >> point).ilog10() as i32;
+    let (mut digits, mut unit) = (0, 10u128.pow(place as u32) << point);
     loop {
         digits = digits * 10 + (top / unit) as u64;
         top %= unit;
-        if top <= width {
+        // As in Redis, the very end of the interval counts only before the point.
+        if top < width || top == width && place >= 0 {
             break;
         }
-        scale -= 1;
-        match whole_places.checked_sub(1) {
-            Some(fewer) => (whole_places, unit) = (fewer, unit / 10),
-            None => (top, width, to_exact) = (top * 10, width * 10, to_exact * 10),
+        place -= 1;
+        match place {
+            0.. => unit /= 10,
+            _ => (top, width, to_exact) = (top * 10, width * 10, to_exact * 10),
         }
     }
     // Steps down while that stays within the interval and comes nearer to the exact value.
     while top + unit <= width && (top + unit).abs_diff(to_exact) < top.abs_diff(to_exact) {
         (digits, top) = (digits - 1, top + unit);
     }
-    (digits, scale)
+    (digits, place - (FIRST_POWER + POWER_STEP * at as i32))
 }

@@ -23,6 +23,9 @@ pub struct Tally {
 
 impl Tally {
     pub fn add(&mut self, other: Self) {
+        if (self.generated + other.generated) / 250_000 > self.generated / 250_000 {
+            println!("{} commands so far", self.generated + other.generated);
+        }
         self.generated += other.generated;
         self.compared += other.compared;
         self.succeeded.extend(other.succeeded);

@@ -42,7 +42,8 @@ impl<'r> Referee<'r> {
     pub fn unit(&mut self, unit: Unit) {
         match unit {
             Unit::One(command) => self.generated += u64::from(self.command(command)),
-            Unit::Transaction { before, queued, end } => {
+            Unit::Transaction { mut before, queued, end } => {
+                before.retain(|command| !rules::escapes_watch(command));
                 for mut command in [before, vec![words("multi")], queued, vec![end]].concat() {
                     let is_exact =
                         matches!(rules::plan(&mut command, None), Some(Plan::Compare(Rule::Exact)));

@@ -71,6 +71,14 @@ fn after<'w>(words: &'w [Vec<u8>], keyword: &str) -> Option<&'w Vec<u8>> {
     words.windows(2).rfind(|pair| has(&pair[..1], keyword)).map(|pair| &pair[1])
 }
 
+/// Redis's WATCH overlooks changes to a stream's groups and counters, and rkv's sees every change.
+pub fn escapes_watch(command: &Words) -> bool {
+    has(
+        &crate::words("xgroup xack xackdel xnack xclaim xautoclaim xsetid"),
+        &String::from_utf8_lossy(&command[0]),
+    )
+}
+
 /// Looks at Redis's data, which cannot be done inside MULTI.
 struct Probe<'r>(Option<&'r mut Redis>);
 
