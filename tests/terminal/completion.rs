@@ -33,7 +33,7 @@ fn offered(sandbox: &Sandbox, line: &str) -> Vec<String> {
 fn sample() -> Sandbox {
     let sandbox = Sandbox::new();
     let script = "hset user:1 name Li nick L\nset user:count 1\nrpush queue a\nset \"un\\nsafe\" 1\n\
-                  set useless 1 pxat 1\nselect 2\nset other 1";
+                  set useless 1 pxat 1\nxadd log * f v\nselect 2\nset other 1";
     sandbox.script(&[], script).success();
     sandbox
 }
@@ -66,6 +66,9 @@ fn each_place_gets_its_own_kind_of_word() {
         ("del db.redb queue u", "user:1 user:count"),
         ("blpop db.redb ", "queue"),
         ("object db.redb encoding q", "queue"),
+        ("sort db.redb q", "queue"),
+        ("xgroup db.redb create ", "log"),
+        ("xread db.redb count 1 streams l", "log"),
         ("ls db.redb q", "queue"),
         ("each db.redb hset u", "user:1"),
         ("-n 2 get db.redb ", "other"),

@@ -107,7 +107,11 @@ impl Position {
                 continue;
             }
             let may_repeat = self.form.ends_with(REPEAT) && word.depth > 0;
-            if word.is_keyword() && (may_repeat || !self.used.contains(&at)) {
+            // ANY in `[COUNT count [ANY]]` is of use only once COUNT has been given.
+            let opens_option = |word: &Word| word.depth == 1 && word.link == Link::OpensBracket;
+            let is_shut = word.depth > 1
+                && self.words.get(self.at..at).is_none_or(|between| between.iter().any(opens_option));
+            if word.is_keyword() && !is_shut && (may_repeat || !self.used.contains(&at)) {
                 keywords.push(word.text);
             }
             at += 1;
@@ -218,6 +222,8 @@ mod tests {
             (union, "1 a withscores", None, "AGGREGATE", ""),
             (add, "k", Some("score"), "NX XX", "[NX|XX] score member [score member ...]"),
             (add, "k nx 1 a 2", Some("member"), "", "member"),
+            (append, "k", Some("id"), "MAXLEN MINID *", &append[4..]),
+            (append, "k maxlen 9", Some("id"), "MINID LIMIT *", "*|id field value"),
             (append, "k maxlen 9 1-1", Some("field"), "", "field value"),
             (append, "k minid ~ 9 *", Some("field"), "", "field value"),
             ("key BEFORE|AFTER pivot element", "k before", Some("pivot"), "", "pivot element"),
