@@ -156,6 +156,8 @@ pub fn plan(words: &mut Words, redis: Option<&mut Redis>) -> Option<Plan> {
         ("bitfield", _) if has(args, "sat") && any_number(i64::MIN..=i64::MIN / 2) => Skip,
         // Redis 8.8.0 lets this lifetime overflow, and drops the key.
         ("restore", _) if any_number(i64::MAX / 2..=i64::MAX) => Skip,
+        // Redis asks for memory in proportion to this count.
+        ("xautoclaim", _) if has(args, "count") && any_number(1 << 24..=1 << 59) => Skip,
         // Redis 8.8.0 answers this twice.
         ("set", _)
             if has(args, "get")
