@@ -29,7 +29,7 @@ struct Header {
 
 /// Any line after the first.
 #[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields, bound(deserialize = "'de: 'a"), expecting = "an object")]
+#[serde(default, deny_unknown_fields, bound(deserialize = "'de: 'a"))]
 struct Line<'a> {
     db: i64,
     key: Option<Bytes<'a>>,
@@ -126,6 +126,10 @@ pub fn check_start(source: impl BufRead) -> Result {
 }
 
 fn parse(text: &[u8]) -> Result<Line<'_>> {
+    // serde would also take a list of the members' values.
+    if !text.trim_ascii_start().starts_with(b"{") {
+        return Err(Error::usage("a line must be an object"));
+    }
     // Checking the whole line at once is faster than checking each string in it.
     let parsed = match str::from_utf8(text) {
         Ok(text) => serde_json::from_str(text.trim_ascii_end()),

@@ -116,6 +116,13 @@ impl Queue {
         KeyName::of(self.db, key.unwrap_or_default())
     }
 
+    fn span(&self, first: usize, last: usize) -> String {
+        match first == last {
+            true => self.name(first).to_string(),
+            false => format!("{} to {}", self.name(first), self.name(last)),
+        }
+    }
+
     /// Selects its database on the server for `work`, and empties itself afterwards.
     fn drain(
         &mut self,
@@ -150,27 +157,30 @@ impl Queue {
                 let mut replies = Replies::default();
                 target.step(&mut lines, OnError::KeepGoing, &mut replies).inspect_err(|error| {
                     if let Error::ReplyLost(_) = error {
-                        ledger.in_doubt =
-                            Some([position, queue.len - 1].map(|at| queue.name(at).to_string()));
+                        ledger.in_doubt = Some(queue.span(position, queue.len - 1));
                     }
                 })?;
-                let mut tokens = replies.tokens();
+                let (mut tokens, mut outcomes) = (replies.tokens(), Vec::new());
                 while !tokens.is_done() {
-                    match tokens.next_token()? {
-                        Token::Error(why, _) => {
-                            ledger.refused.push(format!(
-                                "{}: {}",
-                                queue.name(position),
-                                String::from_utf8_lossy(why)
-                            ));
-                        }
-                        _ => ledger.stored += 1,
-                    }
-                    position += 1;
+                    outcomes.push(match tokens.next_token()? {
+                        Token::Error(why, _) => Some(String::from_utf8_lossy(why).into_owned()),
+                        _ => None,
+                    });
                 }
-                ledger.last_answered = queue.name(position.saturating_sub(1)).to_string();
-                if let Some(first) = ledger.refused.first() {
-                    return Err(Error::usage(format_args!("the server refused {first}")));
+                for run in outcomes.chunk_by(PartialEq::eq) {
+                    let last = position + run.len() - 1;
+                    match &run[0] {
+                        Some(why) => ledger.refused.push(format!("{}: {why}", queue.span(position, last))),
+                        None => {
+                            ledger.stored += run.len() as u64;
+                            ledger.last_stored = queue.name(last).to_string();
+                        }
+                    }
+                    position = last + 1;
+                }
+                if !ledger.refused.is_empty() {
+                    let refusals = ledger.refused.join("\n  ");
+                    return Err(Error::usage(format_args!("the server refused\n  {refusals}")));
                 }
             }
             Ok(())
@@ -182,28 +192,27 @@ impl Queue {
 #[derive(Default)]
 struct Ledger {
     stored: u64,
-    last_answered: String,
-    /// Sending stops after the first pipeline with any, so these are few.
+    last_stored: String,
+    /// Runs of keys, with the reason. Sending stops after the first pipeline that has any.
     refused: Vec<String>,
-    /// The first and last key of a pipeline that went unanswered.
-    in_doubt: Option<[String; 2]>,
+    /// The keys of a pipeline that went unanswered.
+    in_doubt: Option<String>,
 }
 
 impl Ledger {
     fn explain(self, error: Error, total: u64) -> Error {
-        let Self { stored, last_answered, refused, in_doubt } = self;
+        let Self { stored, last_stored, refused, in_doubt } = self;
         if stored == 0 && in_doubt.is_none() {
             return error;
         }
         let mut text = format!("{error}\na server cannot roll back: {stored} of {total} keys were stored");
         if stored > 0 {
-            let except = if refused.is_empty() { "" } else { ", except" };
-            _ = write!(text, ", namely all up to {last_answered} in byte order{except}");
+            let others = if refused.is_empty() { "" } else { " others" };
+            _ = write!(text, ", namely all{others} up to {last_stored}, in byte order");
         }
-        refused.iter().for_each(|refusal| _ = write!(text, "\n  {refusal}"));
-        if let Some([first, last]) = in_doubt {
-            _ = write!(text, "\nthose from {first} to {last} may or may not have been");
+        if let Some(keys) = in_doubt {
+            _ = write!(text, "\n{keys} may or may not have been stored");
         }
-        Error::ReplyLost(text + "\nno later key was sent; to finish, import again with --replace")
+        Error::ReplyLost(text + "\nno later key was; to finish, import again with --replace")
     }
 }
