@@ -73,8 +73,8 @@ impl Args {
         let mut target = options.target(&self.file)?;
         let selection = Selection { db: only_database(options, &*target), ..selection };
         in_scratch(|db| {
-            let mut loader = Loader::new(db, Loading { replace: true, into: None });
-            server::download(&mut *target, selection, &mut loader, omissions)?;
+            let loading = Loading { replace: true, into: None };
+            Loader::load(db, loading, |sink| server::download(&mut *target, selection, sink, omissions))?;
             export.write(db, omissions)
         })
     }

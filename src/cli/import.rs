@@ -15,7 +15,7 @@ use crate::progress::Progress;
 use crate::remote::is_server;
 use crate::spool::Spool;
 use crate::store::{Intent, Writer};
-use crate::transfer::{Format, Loader, Loading, Omissions, Tally, in_scratch, jsonl, rdb, server};
+use crate::transfer::{Format, Loader, Loading, Omissions, Sink, Tally, in_scratch, jsonl, rdb, server};
 
 const BUFFER_BYTES: usize = 64 << 10;
 
@@ -126,15 +126,11 @@ impl Source {
             Bytes::Spool(spool) => Box::new(spool.reader()),
         };
         let bytes = Watched(bytes, Progress::new("importing", Some(self.len)));
-        let mut loader = Loader::new(db, loading);
-        match self.format {
-            Format::Rdb => rdb::read(BufReader::with_capacity(BUFFER_BYTES, bytes), &mut loader, omissions),
-            Format::JsonLines => {
-                jsonl::read(BufReader::with_capacity(BUFFER_BYTES, decoded(bytes)), &mut loader)
-            }
-        }
-        .map_err(|error| labelled(&self.label, error))?;
-        Ok(loader.tally)
+        let decode = |sink: &mut dyn Sink| match self.format {
+            Format::Rdb => rdb::read(BufReader::with_capacity(BUFFER_BYTES, bytes), sink, omissions),
+            Format::JsonLines => jsonl::read(BufReader::with_capacity(BUFFER_BYTES, decoded(bytes)), sink),
+        };
+        Loader::load(db, loading, decode).map_err(|error| labelled(&self.label, error))
     }
 }
 

@@ -4,7 +4,7 @@ use super::model::{Part, Take};
 use crate::error::{Error, Result};
 use crate::limits::VALUE_BYTES;
 use crate::quote::quoted;
-use crate::store::{Kind, Millis, Rows, Writer};
+use crate::store::{Kind, Millis, Record, Rows, Writer};
 use crate::types::Value;
 use crate::types::bloom::Bloom;
 use crate::types::hash::{Field, Hash, PACKED_FIELDS};
@@ -16,6 +16,8 @@ use crate::types::string::Str;
 
 /// A string's bytes are gathered up to this many, so that a short one is stored as SET would.
 const GATHERED_BYTES: usize = 64 << 10;
+/// A string this short is surely kept in its record.
+const SHORT_BYTES: usize = 1024;
 
 enum Body {
     String(Option<Str>),
@@ -33,11 +35,18 @@ pub struct Builder {
     has_parts: bool,
     /// A string's bytes that are not stored yet.
     gathered: Vec<u8>,
+    /// A name that no key has. Values make their records only by being saved under one.
+    spare_key: [u8; 16],
 }
 
 impl Default for Builder {
     fn default() -> Self {
-        Self { body: Body::String(None), has_parts: false, gathered: Vec::new() }
+        Self {
+            body: Body::String(None),
+            has_parts: false,
+            gathered: Vec::new(),
+            spare_key: fastrand::u128(..).to_le_bytes(),
+        }
     }
 }
 
@@ -147,13 +156,19 @@ impl Builder {
         }
     }
 
-    /// Frees what has been built, and leaves `key` as it was.
-    pub fn discard(&mut self, db: &mut Writer, key: &[u8]) -> Result {
-        // The store frees trees by the record that owns them.
-        let old = db.take(key)?;
-        self.save(db, key, None)?;
-        db.remove(key)?;
-        old.map_or(Ok(()), |old| db.put(key, &old.borrowed()))
+    /// The record of what has come so far, under no key. `None` if that is no live value.
+    pub fn detach(&mut self, db: &mut Writer) -> Result<Option<Record>> {
+        if matches!(self.body, Body::String(None)) && self.gathered.len() <= SHORT_BYTES {
+            return Ok(Some(Record::new(Kind::String, self.gathered.clone())));
+        }
+        self.save(db, &{ self.spare_key }, None)?;
+        db.take(&self.spare_key)
+    }
+
+    /// Frees the trees of what has come so far.
+    pub fn discard(&mut self, db: &mut Writer) -> Result {
+        self.save(db, &{ self.spare_key }, None)?;
+        db.remove(&self.spare_key).map(drop)
     }
 }
 
@@ -169,7 +184,7 @@ pub fn store_value(
     builder.begin(kind);
     match supply(&mut |part| builder.add(db, part)).and_then(|()| builder.complete(db)) {
         Ok(()) => builder.save(db, key, deadline),
-        Err(refusal @ Error::Usage(_)) if builder.has_parts => builder.discard(db, key).and(Err(refusal)),
+        Err(refusal @ Error::Usage(_)) if builder.has_parts => builder.discard(db).and(Err(refusal)),
         Err(error) => Err(error),
     }
 }

@@ -2,6 +2,7 @@
 
 use super::build::Builder;
 use super::model::{Head, KeyName, Part, Sink};
+use super::unsorted::Unsorted;
 use crate::error::{Error, Result};
 use crate::limits::KEY_BYTES;
 use crate::signals;
@@ -26,35 +27,72 @@ pub struct Loader<'d, 't> {
     db: &'d mut Writer<'t>,
     loading: Loading,
     builder: Builder,
+    /// The latest key, which is in the selected database.
     key: Vec<u8>,
     deadline: Option<Millis>,
     first_db: Option<DbIndex>,
-    /// Whether the transaction began with no keys, so that a clash is within the input.
-    was_empty: bool,
-    pub tally: Tally,
+    /// From the first key that comes out of order on, keys wait here.
+    unsorted: Option<Unsorted>,
+    clash: Clash,
+    tally: Tally,
 }
 
-impl<'d, 't> Loader<'d, 't> {
-    pub fn new(db: &'d mut Writer<'t>, loading: Loading) -> Self {
-        let was_empty = DbIndex::all().all(|index| {
-            db.select(index);
-            db.key_order().is_empty()
-        });
-        let (builder, tally) = Default::default();
-        Self { db, loading, builder, key: Vec::new(), deadline: None, first_db: None, was_empty, tally }
-    }
+/// What it means that a key is there already.
+#[derive(Clone, Copy)]
+enum Clash {
+    Replace,
+    Exists,
+    /// The transaction began with no keys.
+    GivenTwice,
+}
 
-    fn has_expired(&self) -> bool {
-        self.deadline.is_some_and(|deadline| deadline < self.db.now())
-    }
-
-    fn name(&self) -> KeyName<'_> {
-        KeyName::of(self.db.selected(), &self.key)
+impl Clash {
+    fn check(self, db: &mut Writer, key: &[u8]) -> Result {
+        let name = KeyName::of(db.selected(), key);
+        match self {
+            Self::Exists if db.exists(key)? => Err(already_exists(name)),
+            Self::GivenTwice if db.exists(key)? => Err(Error::usage(format_args!("{name} is given twice"))),
+            _ => Ok(()),
+        }
     }
 }
 
 pub fn already_exists(name: KeyName) -> Error {
     Error::usage(format_args!("{name} already exists; --replace overwrites it"))
+}
+
+impl<'d, 't> Loader<'d, 't> {
+    /// Stores the keys that `decode` gives it.
+    pub fn load(
+        db: &'d mut Writer<'t>,
+        loading: Loading,
+        decode: impl FnOnce(&mut dyn Sink) -> Result,
+    ) -> Result<Tally> {
+        let is_empty = DbIndex::all().all(|index| {
+            db.select(index);
+            db.key_order().is_empty()
+        });
+        let clash = match (loading.replace, is_empty) {
+            (true, _) => Clash::Replace,
+            (false, false) => Clash::Exists,
+            (false, true) => Clash::GivenTwice,
+        };
+        db.select(DbIndex::default());
+        let (builder, key, tally) = Default::default();
+        let mut loader =
+            Self { db, loading, builder, key, deadline: None, first_db: None, unsorted: None, clash, tally };
+        decode(&mut loader)?;
+        if let Some(unsorted) = loader.unsorted {
+            unsorted.drain(loader.db, |db, key, record| {
+                clash.check(db, key).and_then(|()| db.put(key, record))
+            })?;
+        }
+        Ok(loader.tally)
+    }
+
+    fn has_expired(&self) -> bool {
+        self.deadline.is_some_and(|deadline| deadline < self.db.now())
+    }
 }
 
 impl Sink for Loader<'_, '_> {
@@ -67,20 +105,23 @@ impl Sink for Loader<'_, '_> {
                 "databases {first} and {other} cannot both go into database {into}; export one with -n"
             )));
         }
-        self.db.select(self.loading.into.unwrap_or(head.db));
-        head.key.clone_into(&mut self.key);
-        self.deadline = head.deadline;
         if head.key.len() > KEY_BYTES {
             return Err(Error::usage("a key name may be 1 MiB at most"));
         }
-        if !self.loading.replace && !self.has_expired() && self.db.exists(head.key)? {
-            return Err(match self.was_empty {
-                true => Error::usage(format_args!("{} is given twice", self.name())),
-                false => already_exists(self.name()),
-            });
+        let index = self.loading.into.unwrap_or(head.db);
+        let order = (index, head.key).cmp(&(self.db.selected(), &self.key));
+        if self.unsorted.is_none() && order.is_lt() {
+            self.unsorted = Some(Unsorted::default());
         }
+        self.db.select(index);
+        head.key.clone_into(&mut self.key);
+        self.deadline = head.deadline;
         self.builder.begin(head.kind);
-        Ok(())
+        let is_surely_new = order.is_gt() && matches!(self.clash, Clash::GivenTwice);
+        if is_surely_new || self.unsorted.is_some() || self.has_expired() {
+            return Ok(());
+        }
+        self.clash.check(self.db, head.key)
     }
 
     fn part(&mut self, part: Part) -> Result {
@@ -91,10 +132,18 @@ impl Sink for Loader<'_, '_> {
         self.builder.complete(self.db)?;
         if self.has_expired() {
             self.tally.expired += 1;
-            return self.builder.discard(self.db, &self.key);
+            return self.builder.discard(self.db);
         }
         self.tally.stored += 1;
-        self.builder.save(self.db, &self.key, self.deadline)
+        match &mut self.unsorted {
+            None => self.builder.save(self.db, &self.key, self.deadline),
+            Some(unsorted) => match self.builder.detach(self.db)? {
+                Some(record) => {
+                    unsorted.push(self.db.selected(), &self.key, &record.with_deadline(self.deadline))
+                }
+                None => Ok(()),
+            },
+        }
     }
 }
 

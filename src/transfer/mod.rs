@@ -14,6 +14,7 @@ mod omissions;
 pub mod rdb;
 pub mod server;
 mod stored;
+mod unsorted;
 
 pub use build::store_value;
 pub use export::{Export, Selection};

@@ -98,6 +98,26 @@ fn keys_that_exist_need_replace() {
 }
 
 #[test]
+fn keys_may_come_in_any_order() {
+    let sandbox = holding(&sample::everything());
+    let sorted = export(&sandbox, DB);
+    let mut keys: Vec<String> = vec![String::new()];
+    for line in sorted.split_inclusive('\n') {
+        *keys.last_mut().unwrap() += line;
+        keys.extend((!line.ends_with("\"more\":true}\n")).then(String::new));
+    }
+    let closing = keys.len() - 2;
+    fastrand::Rng::with_seed(3).shuffle(&mut keys[1..closing]);
+    let import =
+        |options: &[&str]| sandbox.rkv(&["import", "copy"]).args(options).write_stdin(keys.concat()).assert();
+    fill(&sandbox, "copy", "rpush text old");
+    import(&[]).code(2).stderr(contains("key \"text\" already exists"));
+    import(&["--replace"]).success();
+    assert_same_lines(&export(&sandbox, "copy"), &sorted);
+    sandbox.rkv(&["check", "copy"]).assert().success();
+}
+
+#[test]
 fn a_file_can_be_piped_into_itself() {
     let sandbox = holding(&sample::basic());
     let before = export(&sandbox, DB);

@@ -33,11 +33,11 @@ fn load(db: &mut Writer, format: Format, bytes: &[u8]) -> Result {
     for index in rkv::store::DbIndex::all() {
         db.within(index, Writer::clear)?;
     }
-    let mut loader = Loader::new(db, Loading::default());
-    match format {
-        Format::JsonLines => jsonl::read(bytes, &mut loader),
-        Format::Rdb => rdb::read(bytes, &mut loader, &mut Omissions::new(true)),
-    }
+    let loaded = Loader::load(db, Loading::default(), |sink| match format {
+        Format::JsonLines => jsonl::read(bytes, sink),
+        Format::Rdb => rdb::read(bytes, sink, &mut Omissions::new(true)),
+    });
+    loaded.map(drop)
 }
 
 fn write(db: &mut Writer, format: Format) -> Vec<u8> {
