@@ -47,7 +47,7 @@ fn reads_what_redis_6_2_saves() {
 #[test]
 #[ignore = "needs Redis 7.0: run .ci/run"]
 fn reads_what_redis_7_0_saves() {
-    assert_read_from("redis-7.0", &sample::basic());
+    assert_read_from("redis-7.0", &(sample::basic() + &sample::disputed_length()));
 }
 
 #[test]

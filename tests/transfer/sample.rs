@@ -50,7 +50,7 @@ xgroup create stream:empty idle $ mkstream
         _ = writeln!(script, "set int:{at} {integer}");
     }
     // Either side of each size at which a packed form changes how it writes a length.
-    for len in [63, 64, 125, 126, 253, 254, 4095, 4096, 16_377, 16_378, 16_379, 16_384] {
+    for len in [63, 64, 125, 126, 253, 254, 4095, 4096, 16_377, 16_379, 16_384] {
         _ = writeln!(script, "rpush list:sizes {0}\nxadd stream:sizes {len}-0 f {0}", "x".repeat(len));
     }
     script += &repeated("rpush list:large", 3000, |at| format!("item-{}", at % 1000));
@@ -73,6 +73,11 @@ xack stream:large billing 2000-298
 xclaim stream:large billing bob 0 3000-297 time 12345 retrycount 9
 xdel stream:large 4000-296 150000-150
 "
+}
+
+/// Redis changed how it frames a value of this length in 8.8.
+pub fn disputed_length() -> String {
+    format!("xadd disputed 1-1 f {}\nxadd disputed 2-1 f after\n", "x".repeat(16_378))
 }
 
 /// Needs Redis 7.4 or Valkey 9.
@@ -103,7 +108,7 @@ pub fn filters() -> String {
 
 /// All that Redis 8.8 can hold.
 pub fn for_redis() -> String {
-    basic() + &field_deadlines() + RELEASES + OTHER_DATABASES
+    basic() + &field_deadlines() + &disputed_length() + RELEASES + OTHER_DATABASES
 }
 
 pub fn everything() -> String {

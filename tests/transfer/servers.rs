@@ -50,7 +50,12 @@ fn round_trip_through_a_cluster() {
 #[ignore = "needs Valkey: run .ci/run"]
 fn round_trip_through_valkey() {
     let server = Server::valkey();
-    assert_round_trip(&(sample::basic() + sample::OTHER_DATABASES), &server.url(), "");
+    assert_eq!(server.ask(&["config", "set", "sanitize-dump-payload", "yes"]), "OK");
+    assert_round_trip(
+        &(sample::basic() + &sample::disputed_length() + sample::OTHER_DATABASES),
+        &server.url(),
+        "",
+    );
     // Valkey keeps the fields of these in no order.
     let (sandbox, url) = (holding(&sample::field_deadlines()), server.url());
     server.ask(&["flushall"]);
@@ -62,11 +67,12 @@ fn round_trip_through_valkey() {
 }
 
 #[test]
-#[ignore = "needs Redis 6.2 and Valkey: run .ci/run"]
+#[ignore = "needs older Redis and Valkey: run .ci/run"]
 fn what_a_server_cannot_hold_is_refused_before_any_write() {
     let cases = [
         ("valkey", sample::RELEASES.to_owned(), "released"),
         ("valkey", "bf.add filter a".into(), "filter"),
+        ("redis-8.6", sample::disputed_length(), "disputed"),
         ("redis-6.2", sample::field_deadlines(), "timed:large"),
     ];
     for (peer, script, key) in cases {

@@ -101,6 +101,18 @@ impl<'a> Items<'a> {
     }
 }
 
+/// How many bytes an item's size takes, at seven bits to a byte.
+fn size_width(size: usize) -> usize {
+    size.ilog2() as usize / 7 + 1
+}
+
+/// Whether servers disagree on how to write this string. Before Redis 8.8, a size that just fills
+/// two or more bytes took one more, and neither side can read the other's.
+pub fn is_disputed(text: &[u8]) -> bool {
+    let size = 1 + size_of::<u32>() + text.len();
+    size >= 0x1000 && size_width(size) != size_width(size + 1)
+}
+
 fn decode<'a>(rest: &mut &'a [u8]) -> Option<Item<'a>> {
     let before = rest.len();
     let first = *rest.split_off_first()?;
@@ -118,9 +130,9 @@ fn decode<'a>(rest: &mut &'a [u8]) -> Option<Item<'a>> {
         }
         _ => Item::Int(signed(rest.split_off(..WIDE_INTS.iter().find(|(tag, _)| *tag == first)?.1)?)),
     };
-    // The size follows, seven bits to a byte, at times with a leading zero.
+    // The size follows, with a leading zero where `is_disputed` says so.
     let size = before - rest.len();
-    let width = size.ilog2() as usize / 7 + 1 + usize::from(rest.first() == Some(&0));
+    let width = size_width(size) + usize::from(rest.first() == Some(&0));
     let stated = rest.split_off(..width)?.iter().fold(0, |sum, byte| sum << 7 | usize::from(byte & 0x7f));
     (stated == size).then_some(item)
 }
@@ -166,8 +178,7 @@ impl Listpack {
         let size = header.len() + data.len();
         self.body.extend_from_slice(header);
         self.body.extend_from_slice(data);
-        // Servers work out this width for themselves, and so it must be theirs to the byte.
-        let width = 1 + [128, 16_383, 2_097_151, 268_435_455].iter().filter(|&&least| size >= least).count();
+        let width = size_width(size);
         for place in (0..width).rev() {
             let continues = if place + 1 == width { 0 } else { 0x80 };
             self.body.push((size >> (7 * place)) as u8 & 0x7f | continues);

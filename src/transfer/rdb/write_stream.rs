@@ -1,6 +1,6 @@
 //! Encodes a stream: its listpacks of entries, its counters, then its groups.
 
-use super::listpack::Listpack;
+use super::listpack::{Listpack, is_disputed};
 use super::output::Output;
 use super::{entry_flag, tag};
 use crate::error::Result;
@@ -18,6 +18,16 @@ pub fn has_releases(db: &mut Reader, stream: &Stream) -> Result<bool> {
     let mut groups = stream.groups();
     while let Some(group) = groups.next(db)? {
         if stream.released(db, &group)?.remaining() > 0 {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
+
+pub fn has_disputed_word(db: &mut Reader, stream: &Stream) -> Result<bool> {
+    let mut entries = stream.entries();
+    while let Some((_, mut words)) = entries.next(db)? {
+        if words.any(is_disputed) {
             return Ok(true);
         }
     }

@@ -64,16 +64,26 @@ impl Plan {
                     needing(plan, "fields with deadlines need Redis 7.4 or Valkey 9")
                 }
             },
-            Kind::Stream if write_stream::has_releases(db, &Stream::from_record(record, db.now())?)? => {
-                needing(
-                    Self::new(tag::STREAM_WITH_RELEASES, Version::REDIS_8_8),
-                    "entries released by XNACK need Redis 8.8",
-                )
+            Kind::Stream => {
+                let stream = Stream::from_record(record, db.now())?;
+                let (tag, version, why) = if write_stream::has_releases(db, &stream)? {
+                    (
+                        tag::STREAM_WITH_RELEASES,
+                        Version::REDIS_8_8,
+                        "entries released by XNACK need Redis 8.8",
+                    )
+                } else if write_stream::has_disputed_word(db, &stream)? {
+                    let why = "it has a value of a length that Redis before 8.8 would misread";
+                    (tag::STREAM_WITH_ACTIVITY, reader.max(Version::REDIS_8_8), why)
+                } else {
+                    (
+                        tag::STREAM_WITH_ACTIVITY,
+                        Version::REDIS_7_2,
+                        "a stream's counters need Redis 7.2 or Valkey",
+                    )
+                };
+                needing(Self::new(tag, version), why)
             }
-            Kind::Stream => needing(
-                Self::new(tag::STREAM_WITH_ACTIVITY, Version::REDIS_7_2),
-                "a stream's counters need Redis 7.2 or Valkey",
-            ),
             Kind::Bloom => Err("Redis cannot load rkv's Bloom filters"),
         })
     }
