@@ -1,11 +1,11 @@
 //! `rkv export`.
 
 use std::ffi::OsString;
-use std::io::IsTerminal;
+use std::io::{BufRead, BufReader, IsTerminal};
 
 use super::Status;
 use super::options::Options;
-use super::output::{Stdout, report};
+use super::output::{Format as Shown, Stdout, report};
 use crate::engine::Target;
 use crate::error::{Error, Result};
 use crate::quote::is_control;
@@ -41,6 +41,14 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, options: &Options) -> Result<Status> {
+        if !matches!(
+            options.format()?,
+            Shown::Lines | Shown::Terminal | Shown::Raw | Shown::Json | Shown::Quiet
+        ) {
+            return Err(Error::usage(
+                "export writes JSON Lines or, with --rdb, an RDB file, and no other format",
+            ));
+        }
         let is_terminal = std::io::stdout().is_terminal();
         if self.rdb && is_terminal {
             return Err(Error::usage("an RDB file is binary: redirect it, as in `--rdb > dump.rdb`"));
@@ -91,7 +99,7 @@ pub(super) fn report_omissions(omissions: &Omissions) -> Result {
 
 /// JSON leaves some characters as they are that a terminal would act on. They get escapes too.
 fn show(lines: &Spool, stdout: &mut Stdout) -> Result {
-    for line in std::io::BufRead::lines(std::io::BufReader::new(lines.reader())) {
+    for line in BufReader::new(lines.reader()).lines() {
         for character in line.map_err(Error::unusable)?.chars() {
             match is_control(character) {
                 true => stdout.put(format!("\\u{:04x}", u32::from(character)))?,

@@ -119,6 +119,11 @@ impl Builder {
         }
     }
 
+    /// Whether it is a hash whose fields have all expired.
+    pub fn has_faded(&self) -> bool {
+        matches!(&self.body, Body::Hash(hash, _) if hash.rows().is_empty())
+    }
+
     /// Makes `key` hold what has come so far, whatever it held before.
     pub fn save(&mut self, db: &mut Writer, key: &[u8], deadline: Option<Millis>) -> Result {
         match &mut self.body {

@@ -130,7 +130,7 @@ impl Sink for Loader<'_, '_> {
 
     fn end(&mut self) -> Result {
         self.builder.complete(self.db)?;
-        if self.has_expired() {
+        if self.has_expired() || self.builder.has_faded() {
             self.tally.expired += 1;
             return self.builder.discard(self.db);
         }

@@ -128,7 +128,7 @@ fn a_file_can_be_piped_into_itself() {
 
 #[test]
 fn what_has_expired_is_left_out_and_replaces_nothing() {
-    let sandbox = holding("set gone mine");
+    let sandbox = holding("mset gone mine faded mine");
     let long = "x".repeat(1000);
     let input = format!(
         r#"{{"format":"rkv","version":1}}
@@ -137,10 +137,10 @@ fn what_has_expired_is_left_out_and_replaces_nothing() {
 {{"key":"faded","type":"hash","fields":[["old","1",1000]]}}
 {{"end":true}}"#
     );
-    sandbox.rkv(&["import", DB]).write_stdin(input).assert().success();
+    sandbox.rkv(&["import", DB, "--replace"]).write_stdin(input).assert().success();
     sandbox
         .shell("rkv keys db.redb '*'; rkv get db.redb gone; rkv hkeys db.redb h")
-        .stdout("gone\nh\nmine\nnew\n");
+        .stdout("faded\ngone\nh\nmine\nnew\n");
     sandbox.rkv(&["check", DB]).assert().success();
 }
 
@@ -169,6 +169,11 @@ fn a_missing_file_is_an_error() {
     sandbox.rkv(&["export", DB]).assert().code(3).stdout("").stderr(contains(DB));
     sandbox.rkv(&["import", DB, "absent.jsonl"]).assert().code(2).stderr(contains("absent.jsonl"));
     assert!(sandbox.files().is_empty());
+}
+
+#[test]
+fn another_output_format_is_refused() {
+    holding("set a 1").rkv(&["export", DB, "--csv"]).assert().code(2).stdout("");
 }
 
 #[test]

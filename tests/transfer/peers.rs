@@ -120,7 +120,8 @@ fn what_only_redis_holds_is_named() {
         let done = sandbox.shell(&line).success().stdout("once\nplain\n");
         done.stderr(contains("skipped key \"vectors\""))
             .stderr(contains("skipped key \"array\""))
-            .stderr(contains("IDMP"));
+            .stderr(contains("IDMP"))
+            .stderr(contains("function librar"));
     }
 }
 

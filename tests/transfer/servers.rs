@@ -39,6 +39,12 @@ fn round_trip_through_a_cluster() {
     assert_round_trip(&script, &cluster.url(), "");
     assert!(cluster.nodes.iter().all(|node| node.ask(&["dbsize"]).parse::<u32>().unwrap() > 1000));
 
+    // A node's RDB file has records of its own about slots.
+    let (sandbox, node) = (Sandbox::new(), &cluster.nodes[0]);
+    node.ask(&["save"]);
+    sandbox.rkv(&["import", DB]).arg(node.folder.path().join("dump.rdb")).assert().success();
+    assert_eq!(sandbox.reply("dbsize"), node.ask(&["dbsize"]));
+
     let sandbox = holding("set new 1\nselect 1\nset elsewhere 1");
     let import = format!("rkv export db.redb | rkv import {}", cluster.url());
     sandbox.shell(&import).code(2).stderr(contains("key \"elsewhere\" in database 1"));

@@ -29,6 +29,9 @@ pub fn download(
             omissions.unsupported(format_args!("database {number}"), "rkv has databases 0 to 15")?;
         }
     }
+    if info.fields().any(|(name, count)| name == "number_of_libraries" && count != "0") {
+        omissions.note("the server's function libraries are not exported")?;
+    }
     let has_expiretime = info.rdb_version() >= Version::REDIS_7_0;
     let mut download = Download { target, sink, omissions, has_expiretime, keys_at_once: 8 };
     let mut progress = Progress::new("reading keys", None);
