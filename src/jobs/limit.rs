@@ -1,0 +1,67 @@
+//! A sliding window, kept as a list of the times of the latest calls, newest first.
+
+use std::time::Duration;
+
+use super::keys::{Words, to_millis};
+use super::{Backoff, Keys, millis};
+use crate::error::{Error, Result};
+use crate::number::parse_int;
+use crate::reply::Reply;
+use crate::signals;
+use crate::store::Millis;
+
+/// Starts each element, so that somebody's own list is never taken for a limit and trimmed.
+const MARK: &str = "call at ";
+/// A waiter looks this often, in case the key is deleted or the clock is set.
+const LONGEST_SLEEP: Duration = Duration::from_secs(1);
+
+pub struct Limit<'a> {
+    pub key: &'a [u8],
+    pub count: u32,
+    pub window: Duration,
+}
+
+impl Limit<'_> {
+    /// Counts a call if there is room for it, or with `wait` as soon as there is.
+    pub fn admit(&self, keys: &mut Keys, wait: bool) -> Result<bool> {
+        let (key, window, mut backoff) = (self.key, millis(self.window), Backoff::default());
+        let (last, lifetime) = (self.count.saturating_sub(1).to_string(), window.to_string());
+        loop {
+            let reads: [Words; 4] =
+                [&[b"lindex", key, b"0"], &[b"lindex", key, last.as_bytes()], &[b"pttl", key], &[b"time"]];
+            let [newest, oldest, left, time] = keys.read(&[key], reads)?;
+            let now = to_millis(&time)?;
+            // A call's time is written before its commit, which may come much later. The key's
+            // deadline tells when that was, so each call corrects the one before.
+            let committed = (now + left.as_int().unwrap_or(0).min(window)) - window;
+            let newest = time_of(&newest)?.map(|written| written.max(committed));
+            let oldest = if self.count == 1 { newest } else { time_of(&oldest)? };
+            if let Some(early @ 0..) = oldest.map(|oldest| oldest.saturating_add(window) - now) {
+                if !wait {
+                    return Ok(false);
+                }
+                std::thread::sleep(Duration::from_millis(early as u64 + 1).min(LONGEST_SLEEP));
+                continue;
+            }
+            let (corrected, this_call) = (format!("{MARK}{}", newest.unwrap_or(now)), format!("{MARK}{now}"));
+            let writes: [Words; 4] = [
+                &[b"lset", key, b"0", corrected.as_bytes()],
+                &[b"lpush", key, this_call.as_bytes()],
+                &[b"ltrim", key, b"0", last.as_bytes()],
+                &[b"pexpire", key, lifetime.as_bytes()],
+            ];
+            if keys.commit(&writes[usize::from(newest.is_none())..])?.is_some() {
+                return Ok(true);
+            }
+            signals::resume()?;
+            backoff.pause();
+        }
+    }
+}
+
+fn time_of(element: &Reply) -> Result<Option<Millis>> {
+    let parse =
+        |text: &[u8]| text.strip_prefix(MARK.as_bytes()).and_then(parse_int).filter(|&time| time >= 0);
+    let foreign = Error::fixed("WRONGTYPE the key holds a list that is not a rate limit");
+    element.as_bytes().map(|text| parse(text).ok_or(foreign)).transpose()
+}
