@@ -189,3 +189,12 @@ fn a_stored_union_with_a_long_member_keeps_negative_zero() {
     sandbox.reply(&format!("zadd z 0 zero -1 {}", "x".repeat(65)));
     sandbox.transcript("> zunionstore copy 1 z weights -1\n(integer) 2\n> zscore copy zero\n\"-0\"");
 }
+
+#[test]
+fn hsetex_with_a_past_deadline_deletes_each_field_before_it_stores_the_next() {
+    let sandbox = Sandbox::new();
+    sandbox.reply(&(1..=512).fold("hset h".to_owned(), |line, at| format!("{line} {at} v")));
+    sandbox.transcript(
+        "> hsetex h exat 1 fields 3 1 x 2 x new x\n(integer) 1\n> object encoding h\n\"listpackex\"",
+    );
+}

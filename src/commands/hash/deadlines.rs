@@ -274,10 +274,10 @@ fn hsetex(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
                 hash.set(db, name, Field { value, deadline })?;
             }
         }
-    }
-    // Storing them first leaves the hash in the form that Redis's would have.
-    if lifetime.is_over(db.now()) {
-        pairs.iter().try_for_each(|[name, _]| hash.set_deadline(db, name, lifetime.applied_to(None)))?;
+        // Storing it first leaves the hash in the form that Redis's would have.
+        if lifetime.is_over(db.now()) {
+            hash.set_deadline(db, name, lifetime.applied_to(None))?;
+        }
     }
     hash.save(db, key)?;
     out.int(1)
