@@ -22,7 +22,6 @@ use self::pages::Pages;
 pub(super) use self::pages::Role;
 pub(super) use self::patience::Patience;
 use self::patience::SIGNAL_CHECK;
-use super::overlay;
 use crate::error::{Error, Result};
 use crate::signals;
 
@@ -88,11 +87,6 @@ fn is_io<T>(result: &Result<T, BackendError>, kinds: &[ErrorKind]) -> bool {
 }
 
 impl Backend {
-    /// For a read-only open that refuses every damaged page.
-    pub fn new(file: File, patience: Patience) -> Self {
-        Self::over(FileBackend::new(file), Role::Checker, patience)
-    }
-
     pub fn over(inner: impl StorageBackend, role: Role, patience: Patience) -> Self {
         Self {
             inner: Arc::new(inner),
@@ -103,10 +97,6 @@ impl Backend {
             name: None,
             gave_up: AtomicBool::new(false),
         }
-    }
-
-    pub fn for_reading(file: File, patience: Patience) -> Self {
-        Self::over(FileBackend::new(file), Role::Reader, patience)
     }
 
     pub fn for_writing(file: File, patience: Patience) -> Self {
@@ -185,11 +175,7 @@ impl Backend {
 
     fn read_header(&self, out: &mut [u8]) -> Result<(), BackendError> {
         self.inner.read(0, out)?;
-        if let Some(mut header) = Header::of(out) {
-            if self.role != Role::Writer {
-                overlay::settle(&mut header, &*self.inner)?;
-                out[..header.0.len()].copy_from_slice(&header.0);
-            }
+        if let Some(header) = Header::of(out) {
             self.pages().header_read(header);
         }
         Ok(())

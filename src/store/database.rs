@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use super::backend::{Backend, Patience};
+use super::backend::{Backend, Patience, Role};
 use super::create::{NewFile, Published};
 use super::disk::{Disk, TABLE, catching_damage};
 use super::keyspace::{Reader, Writer};
@@ -80,7 +80,9 @@ impl Database {
 
     /// Runs `work` once, on a snapshot.
     pub fn read<T>(&self, work: impl FnOnce(&mut Reader) -> Result<T>) -> Result<T> {
-        self.guarded(|patience| self.on_snapshot(&Snapshot::open(&self.path, patience)?, |db| work(db)))
+        self.guarded(|patience| {
+            self.on_snapshot(&Snapshot::open(&self.path, Role::Reader, patience)?, |db| work(db))
+        })
     }
 
     /// Like [`Self::read`], but it fails as busy where it would wait.
@@ -101,7 +103,7 @@ impl Database {
         self.guarded(|patience| {
             loop {
                 // Even a sure write looks first: a writable open would alter a foreign file.
-                let snapshot = Snapshot::open(&self.path, patience)?;
+                let snapshot = Snapshot::open(&self.path, Role::Reader, patience)?;
                 let tried = self.on_snapshot(&snapshot, |db| match intent {
                     Intent::TryReading => work(db),
                     Intent::Write => Err(Error::NeedsWriter),

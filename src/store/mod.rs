@@ -3,6 +3,7 @@
 //! This is the only layer that knows redb. docs/file-format.md describes the bytes.
 
 mod backend;
+mod byte_lock;
 mod create;
 mod cursor;
 mod database;
@@ -22,6 +23,7 @@ mod salvage;
 mod tree;
 mod watcher;
 
+pub use byte_lock::ByteLock;
 pub use cursor::{Cursor, Direction};
 pub use database::{Clock, Database, Done, Intent};
 pub use entries::{Entries, Entry};

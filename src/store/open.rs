@@ -5,13 +5,15 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use redb::{Builder, ConcurrencyMode, ReadOnlyDatabase, ReadableDatabase};
+use redb::backends::FileBackend;
+use redb::{Builder, ConcurrencyMode, DatabaseError, ReadableDatabase};
 
 use super::backend::header::{HEADER_BYTES, Header, MAGIC};
-use super::backend::{Backend, Patience};
+use super::backend::{Backend, Patience, Role};
 use super::create::flush_name;
 use super::disk::{Disk, TABLE};
 use super::manifest::Manifest;
+use super::overlay::Overlay;
 use crate::error::{Error, Result};
 
 /// How a file starts while it is being filled in place; see `create`.
@@ -98,12 +100,30 @@ pub(super) fn open_to_write(path: &Path, patience: Patience) -> Result<Option<Ba
 }
 
 /// A database open for reading; a missing or empty file is an empty one.
-pub(super) struct Snapshot(Option<ReadOnlyDatabase>);
+pub(super) struct Snapshot(Option<Box<dyn ReadableDatabase>>);
 
 impl Snapshot {
-    pub fn open(path: &Path, patience: Patience) -> Result<Self> {
-        let backend = open_existing(path, false)?.map(|(file, ..)| Backend::for_reading(file, patience));
-        Ok(Self(backend.map(|backend| builder().open_read_only_with_backend(backend)).transpose()?))
+    /// [`Role::Checker`] also has redb verify the whole file first.
+    pub fn open(path: &Path, role: Role, patience: Patience) -> Result<Self> {
+        let mut builder = builder();
+        builder.set_check_integrity_on_open(role == Role::Checker);
+        while let Some((file, ..)) = open_existing(path, false)? {
+            match builder.open_read_only_with_backend(Backend::over(FileBackend::new(file), role, patience)) {
+                Err(DatabaseError::RepairAborted) => {}
+                opened => return Ok(Self(Some(Box::new(opened?)))),
+            }
+            // A writer was killed, or one is just opening the file.
+            match open_existing(path, false)?.map(|(file, ..)| Overlay::try_new(file)).transpose()?.flatten()
+            {
+                Some(overlay) => {
+                    builder.set_concurrency_mode(ConcurrencyMode::ExclusiveWriter);
+                    let recovered = builder.create_with_backend(Backend::over(overlay, role, patience))?;
+                    return Ok(Self(Some(Box::new(recovered))));
+                }
+                None => patience.pause()?,
+            }
+        }
+        Ok(Self(None))
     }
 
     pub fn exists(&self) -> bool {

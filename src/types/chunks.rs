@@ -48,7 +48,9 @@ impl Chunks {
                 let mut chunk = [0; CHUNK_BYTES as usize];
                 chunk[..old.len()].copy_from_slice(old);
                 chunk[span.clone()].copy_from_slice(part);
-                self.tree.put(db, &key, &chunk[..span.end])?;
+                // A chunk that is written piecemeal is stored whole, so that it need not grow again.
+                let len = if old.is_empty() && within == 0 { span.end } else { chunk.len() };
+                self.tree.put(db, &key, &chunk[..len])?;
             }
             offset += part.len() as u64;
         }

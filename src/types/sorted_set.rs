@@ -172,7 +172,7 @@ impl SortedSet {
     /// Gives `member` a score. `old` must be what [`Self::score`] says now.
     pub fn set(&mut self, db: &mut Writer, member: &[u8], score: f64, old: Option<f64>) -> Result {
         match old {
-            Some(old) => _ = self.by_score.remove(db, &score_key(old, member))?,
+            Some(old) => self.unlist(db, member, old)?,
             None => {
                 self.make_room(db, member)?;
                 self.expect(db, self.len() + 1)?;
@@ -185,7 +185,7 @@ impl SortedSet {
                 entries.insert(entries.search(&key).unwrap_or_else(|gap| gap), &key, &[])
             }
             Rows::Tree(tree) => {
-                tree.put(
+                tree.insert_new(
                     db,
                     &key,
                     if score == 0.0 && score.is_sign_negative() { NEGATIVE_ZERO } else { &[] },
@@ -207,7 +207,7 @@ impl SortedSet {
             return Ok(false);
         };
         self.by_member.remove(db, member)?;
-        self.by_score.remove(db, &score_key(score, member))
+        self.unlist(db, member, score).map(|()| true)
     }
 
     pub fn remove_range(&mut self, db: &mut Writer, positions: Range<u64>) -> Result {
@@ -220,6 +220,13 @@ impl SortedSet {
             }
         }
         self.by_score.remove_range(db, positions)
+    }
+
+    fn unlist(&mut self, db: &mut Writer, member: &[u8], score: f64) -> Result {
+        match &mut self.by_score {
+            Rows::Tree(tree) => tree.remove_known(db, &score_key(score, member)),
+            packed => packed.remove(db, &score_key(score, member)).map(drop),
+        }
     }
 
     fn grow(&mut self, db: &mut Writer) -> Result {

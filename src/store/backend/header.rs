@@ -9,12 +9,9 @@ pub const PAGE_BYTES: u64 = 4096;
 
 /// Locked by the one process that may change the file.
 pub const WRITER_BYTE: Bound<u64> = Included(1 << 62);
-/// Locked by every process that has the file open for writing, once it has recovered it.
-pub const CONSISTENT_BYTE: Bound<u64> = Included((1 << 62) + 4);
 
 const FLAGS: usize = MAGIC.len();
 const PRIMARY: u8 = 1;
-const RECOVERY_REQUIRED: u8 = 2;
 const PRIMARY_UNFLUSHED: u8 = 8;
 
 const SLOT_BYTES: usize = 128;
@@ -75,17 +72,8 @@ impl Header {
         Commit(&self.0[64 + usize::from(second) * SLOT_BYTES..][..SLOT_BYTES])
     }
 
-    pub fn is_unflushed(&self) -> bool {
+    fn is_unflushed(&self) -> bool {
         self.0[FLAGS] & PRIMARY_UNFLUSHED != 0
-    }
-
-    /// Whether a writer has the file open, or never closed it.
-    pub fn is_left_open(&self) -> bool {
-        self.0[FLAGS] & (RECOVERY_REQUIRED | PRIMARY_UNFLUSHED) != 0
-    }
-
-    pub fn mark_closed(&mut self) {
-        self.0[FLAGS] &= !(RECOVERY_REQUIRED | PRIMARY_UNFLUSHED);
     }
 
     /// Where in the file a page starts.

@@ -1,14 +1,12 @@
 //! Verifies redb's pages, every node, and that counts and indexes agree with the keys.
 
-use std::fs::File;
-
-use redb::{DatabaseError, ReadableTableMetadata};
+use redb::ReadableTableMetadata;
 
 use crate::error::{Error, Result};
 use crate::progress::Progress;
-use crate::store::backend::{Backend, Patience};
+use crate::store::backend::Role;
 use crate::store::disk::Disk;
-use crate::store::open::{builder, holds_database};
+use crate::store::open::Snapshot;
 use crate::store::salvage::tolerant;
 use crate::store::{Database, DbIndex, Loss, Reader, Record, deadline_key};
 
@@ -26,27 +24,12 @@ impl Database {
     pub fn check(&self, verify_value: fn(&mut Reader, &Record<&[u8]>) -> Result) -> Result<Findings> {
         self.must_exist()?;
         let mut findings = self.read(|db| check_keys(db, verify_value))?;
-        if let Err(why) = self.guarded(|patience| tolerant(|| self.check_pages(patience)))? {
+        if let Err(why) = self
+            .guarded(|patience| tolerant(|| Snapshot::open(&self.path, Role::Checker, patience).map(drop)))?
+        {
             findings.faults.push(format!("redb's own check fails: {why}"));
         }
         Ok(findings)
-    }
-
-    fn check_pages(&self, patience: Patience) -> Result {
-        loop {
-            let file = File::open(&self.path).map_err(Error::unusable)?;
-            if !holds_database(&file)? {
-                return Ok(());
-            }
-            match builder()
-                .set_check_integrity_on_open(true)
-                .open_read_only_with_backend(Backend::new(file, patience))
-            {
-                // A writer is opening the file or was killed. A read waits for the one and mends after the other.
-                Err(DatabaseError::RepairAborted) => patience.pause().and_then(|()| self.read(|_| Ok(())))?,
-                opened => return Ok(opened.map(drop)?),
-            }
-        }
     }
 }
 
