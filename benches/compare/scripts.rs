@@ -6,7 +6,7 @@ use crate::data::{self, Lines, MILLION, inserts, key, pick, random, select, set,
 use crate::measure::{heading, medians, output_of, printing, timed, versus};
 use crate::stage::{JOURNALS, Stage, Store};
 
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 3;
 
 /// A name, the lines, and a command whose reply must then be the same everywhere.
 const WRITES: &[(&str, Lines, &str)] = &[

@@ -7,7 +7,7 @@ use crate::data::random;
 use crate::measure::{heading, medians, time, timed};
 use crate::stage::{Stage, Store};
 
-const COPIES: usize = 50_000;
+const COPIES: usize = 20_000;
 const STORES: [Store; 2] = [Store::Rkv, Store::Redis];
 
 /// The line, on keys of copy n's own.
@@ -48,7 +48,8 @@ fn times(stage: &Stage, command: &Command) -> [Option<Vec<f64>>; 2] {
         prepare(STORES[at]);
         timed(stage.feed(STORES[at], "work")).0
     });
-    let once = (!is_control).then(|| {
+    // An argument cannot hold the NUL that a RESTORE payload has.
+    let once = (!is_control && command.name != "restore").then(|| {
         STORES.into_iter().for_each(prepare);
         timed(stage.call(Store::Rkv, "set so-that-the-file-exists 1"));
         medians(21, 2, |at, round| timed(stage.call(STORES[at], &for_copy(work[0], round))).0)
@@ -62,7 +63,7 @@ pub fn run(stage: &Stage) {
         |command: &&Command| !["bf.", "quit", "flush"].iter().any(|start| command.name.starts_with(start));
     let measured: Vec<_> =
         commands::all().filter(is_compared).map(|command| (command.name, times(stage, command))).collect();
-    for (way, title) in ["50,000 in a script", "one-shot"].into_iter().enumerate() {
+    for (way, title) in ["20,000 in a script", "one-shot"].into_iter().enumerate() {
         let mut rows: Vec<_> =
             measured.iter().filter_map(|(name, times)| Some((name, times[way].as_ref()?))).collect();
         let ratio = |times: &[f64]| times[1] / times[0];
