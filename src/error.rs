@@ -21,6 +21,9 @@ pub enum Error {
     /// The database cannot be used, and nothing changed.
     #[error("{0}")]
     Unusable(String),
+    /// Another process held the file past the timeout, and nothing changed.
+    #[error("{0}")]
+    Busy(String),
     /// The file fails its checks.
     #[error("the database is damaged: {0}")]
     Damaged(String),
@@ -91,7 +94,7 @@ impl Error {
     pub fn exit_status(&self) -> u8 {
         match self {
             Self::Command(_) | Self::Line(..) | Self::Usage(_) => 2,
-            Self::Unusable(_) | Self::Damaged(_) | Self::NeedsWriter => 3,
+            Self::Unusable(_) | Self::Busy(_) | Self::Damaged(_) | Self::NeedsWriter => 3,
             Self::ReplyLost(_) => 4,
             Self::PipeClosed => 0,
             Self::Interrupted(signal) => 128 + *signal as u8,

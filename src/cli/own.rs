@@ -26,7 +26,6 @@ pub struct Cli {
 
 #[derive(Debug, Subcommand)]
 enum Own {
-    #[command(after_help = "Example:\n  rkv script db.redb -c 'incr hits' -c 'expire hits 60 nx'")]
     Script(script::Args),
     Each(super::each::Args),
     Shell(super::shell::Args),

@@ -14,6 +14,7 @@ use crate::error::{Error, Result};
 
 /// Run many commands, from stdin, files or -c, as one transaction
 #[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  rkv script db.redb -c 'incr hits' -c 'expire hits 60 nx'")]
 pub struct Args {
     /// Run this line, in place of any input; may be repeated
     #[arg(short = 'c', value_name = "LINE", conflicts_with = "scripts")]

@@ -6,6 +6,7 @@ use std::path::Path;
 use clap::{CommandFactory, Parser};
 
 use super::Status;
+use super::manual::examples::shell_word;
 use super::one_shot::Grammar;
 use super::own::{Cli, clap_exit};
 use crate::commands::{self, Command, Control};
@@ -61,13 +62,8 @@ pub fn needs_a_session(command: &Command, control: Control) -> Error {
 
 /// A command line as it could be typed again.
 fn retyped<'a>(words: impl IntoIterator<Item = &'a OsStr>) -> String {
-    let shell_word = |word: &OsStr| {
-        let text = redacted(&printable(word.as_encoded_bytes()));
-        let is_plain =
-            !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "-_.:/@+=,".contains(c));
-        if is_plain { text } else { format!("'{}'", text.replace('\'', r"'\''")) }
-    };
-    words.into_iter().fold("rkv".to_owned(), |line, word| line + " " + &shell_word(word))
+    let shown = |word: &OsStr| shell_word(&redacted(&printable(word.as_encoded_bytes())));
+    words.into_iter().fold("rkv".to_owned(), |line, word| line + " " + &shown(word))
 }
 
 /// A command's error, with a hint if its arguments suggest a slip.

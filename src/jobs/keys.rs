@@ -48,11 +48,6 @@ impl Keys {
     }
 }
 
-/// Whether a long transaction on the file outlasted the timeout.
-pub(super) fn is_busy(error: &Error) -> bool {
-    matches!(error, Error::Unusable(why) if why.contains("busy: "))
-}
-
 /// TIME's reply. Every process goes by the target's clock, so theirs need not agree.
 pub(super) fn to_millis(time: &Reply) -> Result<Millis> {
     let part = |at: usize| time.values().get(at)?.as_bytes().and_then(crate::number::parse_int);

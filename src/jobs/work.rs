@@ -6,7 +6,7 @@ use std::process::ExitStatus;
 use std::time::Duration;
 
 use super::child::{self, Plumbing};
-use super::keys::{Words, is_busy, to_millis};
+use super::keys::{Words, to_millis};
 use super::lease::{Attempt, Lease};
 use super::relay::{self, OnTerm};
 use super::{Backoff, Ending, Keys, millis, unique_id};
@@ -74,7 +74,7 @@ impl Worker<'_> {
                 },
                 Ok(Found::LookAgain) => {}
                 Ok(Found::Nothing) if self.drain => break,
-                Err(error) if !is_busy(&error) => return Err(error),
+                Err(error) if !matches!(error, Error::Busy(_)) => return Err(error),
                 _ => backoff.pause(),
             }
         }
@@ -169,7 +169,7 @@ impl Worker<'_> {
     ) -> Result<Option<std::io::Error>> {
         let ending = loop {
             match child::run(keys, &mut job.lease, self.program, Plumbing::Stdin(job.item.clone())) {
-                Err(error) if is_busy(&error) => Backoff::default().pause(),
+                Err(Error::Busy(_)) => Backoff::default().pause(),
                 ending => break ending?,
             }
         };
@@ -209,7 +209,7 @@ impl Worker<'_> {
         let mut backoff = Backoff::default();
         loop {
             match self.try_settle(keys, job, fate) {
-                Err(error) if is_busy(&error) => backoff.pause(),
+                Err(Error::Busy(_)) => backoff.pause(),
                 settled => return settled,
             }
         }

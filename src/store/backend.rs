@@ -118,7 +118,7 @@ impl Backend {
 
     fn try_lock(&self, range: Range, attempt: LockFn<bool>) -> Result<bool, BackendError> {
         if self.gave_up.load(SeqCst) {
-            return Err(own(Error::unusable("busy: another process holds it")));
+            return Err(own(Error::Busy("busy: another process holds it".to_owned())));
         }
         attempt(&*self.inner, range).map_err(|error| match error {
             BackendError::Io(error) if error.raw_os_error() == Some(libc::ENOLCK) => {

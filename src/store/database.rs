@@ -132,6 +132,7 @@ impl Database {
         let path = self.path.display();
         catching_damage(|| work(Patience::new(self.timeout))).map_err(|error| match error {
             Error::Unusable(why) => Error::Unusable(format!("{path}: {why}")),
+            Error::Busy(why) => Error::Busy(format!("{path}: {why}")),
             Error::Damaged(why) => Error::Damaged(format!("{path}: {why}")),
             other => other,
         })

@@ -34,7 +34,7 @@ pub fn is_plain(character: char) -> bool {
     character.is_alphanumeric() || "-_.:/@+,".contains(character)
 }
 
-fn shell_word(text: &str) -> String {
+pub fn shell_word(text: &str) -> String {
     match !text.is_empty() && text.chars().all(is_plain) {
         true => text.to_owned(),
         false => format!("'{}'", text.replace('\'', r"'\''")),

@@ -108,6 +108,8 @@ fn exit_status() -> Document {
                 is missing, the disk is full, or permission is lacking.",
             ),
             ("4", "A write was committed, or may have been, but its reply was lost. Do not retry blindly."),
+            ("75", "`lock` gave up waiting. Otherwise `lock` and `cache` exit with their program's status."),
+            ("76", "`lock` or `cache` lost its lease, and stopped its program."),
         ])
         .text(
             "On a file, 2 and 3 mean that nothing changed, except under `--stream` and `--keep-going`. Errors

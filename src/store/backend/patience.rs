@@ -33,7 +33,7 @@ impl Patience {
     pub fn left(&self) -> Result<Duration> {
         self.timeout.checked_sub(self.since.elapsed()).filter(|left| !left.is_zero()).ok_or_else(|| {
             let seconds = self.timeout.as_secs_f64();
-            Error::unusable(format_args!("busy: another process has held it for {seconds} s (see --timeout)"))
+            Error::Busy(format!("busy: another process has held it for {seconds} s (see --timeout)"))
         })
     }
 

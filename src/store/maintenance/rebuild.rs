@@ -7,6 +7,7 @@ use redb::{CompactionError, CompactionMode};
 
 use crate::error::{Error, Result};
 use crate::progress::Progress;
+use crate::store::create::flush_name;
 use crate::store::manifest::Space;
 use crate::store::open::{builder, folder_of, open_to_write};
 use crate::store::{Cursor, Database, DbIndex, Intent, Kind, Reader, Record, Tree, Writer, deadline_key};
@@ -59,7 +60,7 @@ impl Database {
         self.copy_to_new(&beside)?;
         let renamed =
             std::fs::rename(&beside, destination).inspect_err(|_| _ = std::fs::remove_file(&beside));
-        let flushed = renamed.and_then(|()| std::fs::File::open(folder_of(destination))?.sync_all());
+        let flushed = renamed.and_then(|()| flush_name(&std::fs::File::open(destination)?, destination));
         flushed.map_err(|error| Error::unusable(format_args!("{shown}: {error}")))
     }
 
