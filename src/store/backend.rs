@@ -35,6 +35,7 @@ pub(super) struct Progress {
     may_have_committed: AtomicBool,
     ran_out_of_space: AtomicBool,
     was_replaced: AtomicBool,
+    had_to_queue: AtomicBool,
 }
 
 impl Progress {
@@ -45,6 +46,11 @@ impl Progress {
     /// Whether the write that makes the commit count has been tried.
     pub fn may_have_committed(&self) -> bool {
         self.may_have_committed.load(SeqCst)
+    }
+
+    /// Whether another writer had the turn when this one asked for it.
+    pub fn had_to_queue(&self) -> bool {
+        self.had_to_queue.load(SeqCst)
     }
 
     pub fn ran_out_of_space(&self) -> bool {
@@ -69,6 +75,7 @@ pub(super) struct Backend {
     /// Set once a wait has been given up. Its thread may yet take and drop the lock, which is
     /// the same lock as any that this backend took meanwhile, so it takes no more.
     gave_up: AtomicBool,
+    has_written: AtomicBool,
 }
 
 type Range = (Bound<u64>, Bound<u64>);
@@ -96,6 +103,7 @@ impl Backend {
             pages: Mutex::new(Pages::new(role)),
             name: None,
             gave_up: AtomicBool::new(false),
+            has_written: AtomicBool::new(false),
         }
     }
 
@@ -132,7 +140,11 @@ impl Backend {
         let is_turn = range.0 == WRITER_BYTE;
         let mut locked = match self.try_lock(range, attempt)? {
             true => Ok(()),
-            false if is_turn || self.role != Role::Writer => self.wait_for(range, wait, self.patience),
+            false if is_turn => {
+                self.progress.had_to_queue.store(true, SeqCst);
+                self.wait_for(range, wait, self.patience)
+            }
+            false if self.role != Role::Writer => self.wait_for(range, wait, self.patience),
             false => self.wait_for(range, wait, self.patience.at_least(LEAST_WAIT_WHILE_WRITING)),
         };
         if is_turn && locked.is_ok() && self.has_lost_its_name() {
@@ -193,6 +205,13 @@ impl Backend {
         pages::disarm(page, || self.inner.len())
     }
 
+    /// redb's first write marks the file as needing recovery, and an error then leaves it so.
+    /// Recovery needs redb's own pages, so damage there must be found first, or reads would stop too.
+    fn check_own_pages(&self) -> Result<(), BackendError> {
+        let next = || self.pages().take_unchecked_own();
+        std::iter::from_fn(next).try_for_each(|(offset, size)| self.read_page(offset, &mut vec![0; size]))
+    }
+
     fn noting_full_disk(&self, result: Result<(), BackendError>) -> Result<(), BackendError> {
         if is_io(&result, &[ErrorKind::StorageFull, ErrorKind::QuotaExceeded, ErrorKind::FileTooLarge]) {
             self.progress.ran_out_of_space.store(true, SeqCst);
@@ -219,6 +238,9 @@ impl StorageBackend for Backend {
     }
 
     fn write(&self, offset: u64, data: &[u8]) -> Result<(), BackendError> {
+        if self.role == Role::Writer && !self.has_written.swap(true, SeqCst) {
+            self.check_own_pages()?;
+        }
         self.pages().written(offset, data.len());
         if offset == 0
             && Header::of(data).is_some_and(|header| self.pages().header_written(header))

@@ -14,6 +14,10 @@ use super::open::{Snapshot, builder, open_to_write};
 use crate::error::{Error, Result};
 use crate::signals;
 
+/// redb tidies up on closing, under the writer's lock, unless another writer has the lock and
+/// will do so later. In a queue of writers, this gives the next one time to take it.
+const GIVE_WAY: Duration = Duration::from_millis(1);
+
 /// The source of the time, in Unix microseconds.
 #[derive(Clone)]
 pub struct Clock(Arc<dyn Fn() -> i64 + Send + Sync>);
@@ -214,6 +218,9 @@ impl Database {
             true => Error::ReplyLost(format!("the write may have been committed: {error}")),
             false => error,
         });
+        if progress.had_to_queue() {
+            std::thread::sleep(GIVE_WAY);
+        }
         // Whatever closing runs into, the outcome stands, and the next writer recovers the file.
         let _ = catching_damage(|| Ok(database.close()));
         done

@@ -107,6 +107,14 @@ fn multi_and_watch_work_as_in_redis() {
 }
 
 #[test]
+fn deleting_a_key_that_has_expired_spoils_no_watch() {
+    let sandbox = Sandbox::new();
+    sandbox.run("set k v px 20").success();
+    std::thread::sleep(std::time::Duration::from_millis(40));
+    sandbox.transcript("> watch k\nOK\n> del k\n(integer) 0\n> multi\nOK\n> exec\n(empty array)");
+}
+
+#[test]
 fn a_stream_keeps_what_came_before_an_error_and_undoes_its_block() {
     let sandbox = Sandbox::new();
     let run = sandbox.script(&["--stream"], "set a 1\nmulti\nset b 2\nlpop a\nexec\nset c 3\n");

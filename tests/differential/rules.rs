@@ -185,6 +185,12 @@ pub fn plan(words: &mut Words, redis: Option<&mut Redis>) -> Option<Plan> {
         ("xadd" | "xtrim", [key, options @ ..]) if has(options, "~") => {
             CompareThen(Rule::Shape, vec![on_key("del", key)])
         }
+        // When it has to keep some entries, Redis also stops short of MAXLEN at the end of a block.
+        ("xadd" | "xtrim", [key, options @ ..])
+            if has(options, "acked") && has(options, "maxlen") && probe.about("xlen", key)?.int() > 50 =>
+        {
+            CompareThen(Rule::Shape, vec![on_key("del", key)])
+        }
 
         ("restore", [_, _, payload, ..]) if let Some(key) = payload.strip_prefix(DUMP_OF) => {
             words[3] = probe.about("dump", key)?.bytes().to_vec();

@@ -124,6 +124,24 @@ fn the_flags_in_the_header_never_bring_back_old_data() {
 }
 
 #[test]
+fn a_refused_write_leaves_the_file_readable_whichever_page_is_damaged() {
+    let sandbox = Sandbox::new();
+    sandbox.script(&["-q"], (0..600).map(|n| format!("set k{n} value\n")).collect::<String>()).success();
+    sandbox.run("set k last").success();
+    let (sound, mut refused) = (std::fs::read(sandbox.path(DB)).unwrap(), 0);
+    for page in (PAGE..sound.len()).step_by(PAGE) {
+        let mut bytes = sound.clone();
+        bytes[page] ^= 0x40;
+        std::fs::write(sandbox.path(DB), bytes).unwrap();
+        if sandbox.run("get k").try_success().is_ok() {
+            refused += u32::from(sandbox.run("set another 1").try_success().is_err());
+            sandbox.run("get k").success().stdout("last\n");
+        }
+    }
+    assert!(refused > 0);
+}
+
+#[test]
 fn pointers_that_claim_gigabytes_or_go_in_circles_are_survived() {
     let mut victim = Victim::new();
     for is_circle in [false, true] {

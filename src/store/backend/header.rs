@@ -92,9 +92,9 @@ impl Commit<'_> {
         field(self.0, 104).map_or(0, u64::from_le_bytes)
     }
 
-    /// The roots of the two lists of tables: the user's and redb's own.
-    pub fn roots(self) -> impl Iterator<Item = Pointer> {
-        let present = [(1, 8), (2, 40)].into_iter().filter(move |&(flag, _)| self.0[flag] != 0);
-        present.filter_map(move |(_, root)| Pointer::at(self.0, root, root + 8))
+    /// The roots of the two lists of tables, each with whether it is redb's own or the user's.
+    pub fn roots(self) -> impl Iterator<Item = (Pointer, bool)> {
+        let present = [(1, 8, false), (2, 40, true)].into_iter().filter(move |&(flag, ..)| self.0[flag] != 0);
+        present.filter_map(move |(_, root, is_own)| Some((Pointer::at(self.0, root, root + 8)?, is_own)))
     }
 }

@@ -46,6 +46,8 @@ struct Expected {
     contents: Contents,
     /// Whether the pointer came from a page that passed its own check.
     is_right_place: bool,
+    /// Whether it is part of redb's own bookkeeping.
+    is_own: bool,
 }
 
 #[derive(Debug)]
@@ -54,11 +56,13 @@ pub struct Pages {
     header: Option<Header>,
     /// By offset, the pages that are pointed to and have not been read yet.
     expected: HashMap<u64, Expected>,
+    /// The offsets and sizes of those that are redb's own, and perhaps of some since read.
+    own: Vec<(u64, usize)>,
 }
 
 impl Pages {
     pub fn new(role: Role) -> Self {
-        Self { role, header: None, expected: HashMap::default() }
+        Self { role, header: None, expected: HashMap::default(), own: Vec::new() }
     }
 
     /// Starts afresh if another process has committed.
@@ -66,7 +70,10 @@ impl Pages {
         let commit = if self.role == Role::Writer { Header::primary } else { Header::published };
         if self.header.replace(header).is_none_or(|last| commit(&last) != commit(&header)) {
             self.expected.clear();
-            commit(&header).roots().for_each(|root| self.expect(root, Contents::TableDefinitions, true));
+            self.own.clear();
+            for (root, is_own) in commit(&header).roots() {
+                self.expect(root, Contents::TableDefinitions, true, is_own);
+            }
         }
     }
 
@@ -81,13 +88,19 @@ impl Pages {
         }
     }
 
+    /// The offset and size of one of redb's own pages that has not been checked yet.
+    pub fn take_unchecked_own(&mut self) -> Option<(u64, usize)> {
+        std::iter::from_fn(|| self.own.pop()).find(|(offset, _)| self.expected.contains_key(offset))
+    }
+
     /// Whether nothing can be done without the page at `offset`.
     pub fn is_vital(&self, offset: u64) -> bool {
         self.role != Role::Reader || self.expected.contains_key(&offset)
     }
 
     pub fn check(&mut self, offset: u64, page: &[u8]) -> Result {
-        let Some(Expected { checksum, contents, is_right_place }) = self.expected.remove(&offset) else {
+        let Some(Expected { checksum, contents, is_right_place, is_own }) = self.expected.remove(&offset)
+        else {
             return Ok(());
         };
         let is_sound = used_part(page, contents).is_some_and(|used| xxh3_128(used).to_le_bytes() == checksum);
@@ -96,17 +109,18 @@ impl Pages {
             return Err(Error::damaged(format_args!("the page at byte {offset} fails its checksum")));
         }
         let wanted = if self.role == Role::Reader && has_rows { 1 } else { usize::MAX };
-        children(page).take(wanted).for_each(|(_, child)| self.expect(child, contents, is_sound));
+        children(page).take(wanted).for_each(|(_, child)| self.expect(child, contents, is_sound, is_own));
         if !has_rows && page.first() == Some(&LEAF) {
-            tables(page).for_each(|(root, contents)| self.expect(root, contents, true));
+            tables(page).for_each(|(root, contents)| self.expect(root, contents, true, is_own));
         }
         Ok(())
     }
 
-    fn expect(&mut self, page: Pointer, contents: Contents, is_right_place: bool) {
+    fn expect(&mut self, page: Pointer, contents: Contents, is_right_place: bool, is_own: bool) {
         if let Some(offset) = self.header.as_ref().and_then(|header| header.offset(page)) {
             let checksum = page.checksum.to_le_bytes();
-            self.expected.insert(offset, Expected { checksum, contents, is_right_place });
+            self.expected.insert(offset, Expected { checksum, contents, is_right_place, is_own });
+            self.own.extend(is_own.then_some((offset, (PAGE_BYTES << page.order()) as usize)));
         }
     }
 }

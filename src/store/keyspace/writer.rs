@@ -219,8 +219,11 @@ impl<'t> Writer<'t> {
     fn unlink(&mut self, key: &[u8]) -> Result<Option<Remains>> {
         let Reader { forest, manifest, selected, .. } = &mut self.reader;
         let old = forest.remove(&mut manifest.spaces[selected.number()].keys, key, remains)?.transpose()?;
-        if let Some(old) = &old {
-            self.after_change(key, old.end, None)?;
+        match &old {
+            // A key that has expired was gone already, so WATCH sees no change.
+            Some(old) if old.end.is_some_and(|end| end < self.now()) => self.reindex(key, old.end, None)?,
+            Some(old) => self.after_change(key, old.end, None)?,
+            None => {}
         }
         Ok(old)
     }
@@ -248,6 +251,10 @@ impl<'t> Writer<'t> {
         if !self.watched.is_empty() {
             self.watched.entry((self.selected, key.to_vec())).and_modify(|written| *written = true);
         }
+        self.reindex(key, old_end, new_end)
+    }
+
+    fn reindex(&mut self, key: &[u8], old_end: Option<Millis>, new_end: Option<Millis>) -> Result {
         if old_end != new_end {
             let mut ends = self.space().ends;
             if let Some(end) = old_end {
