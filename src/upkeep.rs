@@ -3,10 +3,12 @@
 use crate::error::{Error, Result};
 use crate::store::{Kind, Reader, Record, Writer, deadline_key};
 use crate::types::Value;
+use crate::types::bloom::Bloom;
 use crate::types::hash::{Field, Hash};
 use crate::types::list::List;
 use crate::types::set::Set;
 use crate::types::sorted_set::SortedSet;
+use crate::types::stream::Stream;
 use crate::types::string::Str;
 
 /// Decodes a value, and holds its indexes against its contents.
@@ -14,18 +16,19 @@ pub fn verify_value(db: &mut Reader, record: &Record<&[u8]>) -> Result {
     let now = db.now();
     let agrees = match record.kind {
         Kind::String => Str::from_record(record, now).map(|_| true)?,
-        Kind::List => !List::from_record(record, now)?.is_empty(),
-        Kind::Set => !Set::from_record(record, now)?.is_empty(),
+        Kind::List => List::from_record(record, now).map(|_| true)?,
+        Kind::Set => Set::from_record(record, now).map(|_| true)?,
         Kind::SortedSet => scores_agree(db, &SortedSet::from_record(record, now)?)?,
         Kind::Hash => deadlines_agree(db, record)?,
-        Kind::Stream | Kind::Bloom => true,
+        Kind::Stream => Stream::from_record(record, now).map(|_| true)?,
+        Kind::Bloom => Bloom::from_record(record, now).map(|_| true)?,
     };
     if agrees { Ok(()) } else { Err(Error::damaged("its counts or indexes disagree with its contents")) }
 }
 
 fn scores_agree(db: &mut Reader, set: &SortedSet) -> Result<bool> {
     let mut members = set.all();
-    let mut agrees = set.by_member().is_none_or(|tree| tree.len() == set.len());
+    let mut agrees = true;
     while let Some((member, score)) = members.next(db)? {
         agrees &= set.score(db, member)? == Some(score);
     }

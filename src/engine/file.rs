@@ -18,6 +18,10 @@ const STEP_TIME: Duration = Duration::from_millis(25);
 /// After a change that brought it nothing, a waiter rests this many times as long as looking
 /// took, so that a busy file does not keep it busy too.
 const REST_FACTOR: u32 = 20;
+/// One commit is several changes to the file, so this many looks in a row go without a rest.
+const EAGER_LOOKS: u32 = 16;
+/// A sleep this long ends a row of looks.
+const QUIET: Duration = Duration::from_millis(10);
 const LONGEST_REST: Duration = Duration::from_millis(2);
 
 pub struct FileTarget {
@@ -112,7 +116,7 @@ impl FileTarget {
             None => line.args().iter().try_for_each(|arg| retry.arg(arg))?,
         }
         retry.end();
-        let mut watcher = Watcher::new(&self.database.path);
+        let (mut watcher, mut looks_in_a_row) = (Watcher::new(&self.database.path), 0u32);
         loop {
             let looking = Instant::now();
             watcher.arm();
@@ -120,12 +124,15 @@ impl FileTarget {
             if still_waiting.is_none() {
                 return Ok(outcome);
             }
-            std::thread::sleep(LONGEST_REST.min(looking.elapsed() * REST_FACTOR));
+            if looks_in_a_row > EAGER_LOOKS {
+                std::thread::sleep(LONGEST_REST.min(looking.elapsed() * REST_FACTOR));
+            }
             signals::check()?;
             match wait.timeout.map_or(Some(Duration::MAX), |timeout| timeout.checked_sub(start.elapsed())) {
                 Some(left) => watcher.wait(left),
                 None => return out.nil_array().map(|()| outcome),
             }
+            looks_in_a_row = if looking.elapsed() > QUIET { 0 } else { looks_in_a_row.saturating_add(1) };
             signals::check()?;
         }
     }

@@ -7,7 +7,7 @@ use super::entries::{Entries, Entry};
 use super::keyspace::{Reader, Writer};
 use super::record::{Kind, Record};
 use super::tree::Tree;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 #[derive(Debug, Clone)]
 pub enum Rows {
@@ -26,8 +26,10 @@ impl Default for Rows {
 impl Rows {
     pub fn of(record: &Record<&[u8]>) -> Result<Self> {
         match record.trees.first() {
-            Some(tree) => Ok(Self::Tree(*tree)),
-            None => Entries::decode(record.bytes).map(Self::Packed),
+            Some(tree) if !tree.is_empty() => Ok(Self::Tree(*tree)),
+            None if !record.bytes.is_empty() => Entries::decode(record.bytes).map(Self::Packed),
+            // Commands count on a collection that exists having something in it.
+            _ => Err(Error::damaged("a stored collection is empty")),
         }
     }
 
@@ -126,5 +128,18 @@ impl Rows {
             *self = Self::Tree(tree);
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stored_collection_that_is_empty_is_damage() {
+        let packed = Record::new(Kind::List, &[][..]);
+        for record in [packed.clone(), packed.with_trees([Tree::default()])] {
+            assert!(matches!(Rows::of(&record), Err(Error::Damaged(_))));
+        }
     }
 }

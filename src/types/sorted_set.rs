@@ -29,7 +29,7 @@ fn score_key(score: f64, member: &[u8]) -> SmallVec<[u8; 128]> {
 }
 
 fn malformed() -> Error {
-    Error::damaged("a score is malformed")
+    Error::damaged("a sorted set is malformed")
 }
 
 #[inline]
@@ -56,6 +56,9 @@ impl Value for SortedSet {
     const KIND: Kind = Kind::SortedSet;
 
     fn from_record(record: &Record<&[u8]>, _: Millis) -> Result<Self> {
+        if record.tree(0).len() != record.tree(1).len() {
+            return Err(malformed());
+        }
         Ok(Self { deadline: record.deadline, by_score: Rows::of(record)?, by_member: record.tree(1) })
     }
 
@@ -99,7 +102,8 @@ impl SortedSet {
         let Some(score) = self.score(db, member)? else {
             return Ok(None);
         };
-        Ok(Some((self.by_score.rank(db, &score_key(score, member))?, score)))
+        let rank = self.by_score.rank(db, &score_key(score, member))?;
+        if rank < self.len() { Ok(Some((rank, score))) } else { Err(malformed()) }
     }
 
     /// The member at a position below [`Self::len`], and its score.
