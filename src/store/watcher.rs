@@ -31,6 +31,14 @@ impl Watcher {
     }
 }
 
+impl Drop for Watcher {
+    /// The kernel takes milliseconds to close an inotify queue, which a reply should not wait for.
+    fn drop(&mut self) {
+        let events = self.events.take();
+        let _ = std::thread::Builder::new().spawn(move || drop(events));
+    }
+}
+
 #[cfg(target_os = "linux")]
 mod events {
     use std::os::fd::OwnedFd;
