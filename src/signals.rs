@@ -16,7 +16,7 @@ pub fn install() {
     handle(libc::SIGINT, on_stop);
     handle(libc::SIGTERM, on_stop);
     // Going over `ulimit -f` then fails the write, like a full disk, instead of killing rkv.
-    handle(libc::SIGXFSZ, on_file_too_large);
+    handle(libc::SIGXFSZ, do_nothing);
 }
 
 /// Holds the next signal back until [`resume`].
@@ -40,16 +40,19 @@ pub fn resume() -> Result {
     held
 }
 
+/// Makes `signal` do nothing but end the system call that this thread waits in.
+pub fn interrupt_by(signal: i32) {
+    set_handler(signal, do_nothing as *const () as libc::sighandler_t);
+    unblock(signal);
+}
+
 /// Ends the process as `signal` would have, so that a shell loop around rkv stops too.
 #[allow(unsafe_code)]
 pub fn die_by(signal: i32) {
-    // SAFETY: system calls that are allowed inside a handler, on a set that outlives them.
+    set_handler(signal, libc::SIG_DFL);
+    unblock(signal);
+    // SAFETY: system calls that are allowed inside a handler.
     unsafe {
-        libc::signal(signal, libc::SIG_DFL);
-        let mut only: libc::sigset_t = std::mem::zeroed();
-        libc::sigemptyset(&mut only);
-        libc::sigaddset(&mut only, signal);
-        libc::pthread_sigmask(libc::SIG_UNBLOCK, &only, std::ptr::null_mut());
         libc::raise(signal);
         // The first process of a container outlives its own signals.
         libc::_exit(128 + signal);
@@ -57,16 +60,38 @@ pub fn die_by(signal: i32) {
 }
 
 #[allow(unsafe_code)]
+fn unblock(signal: i32) {
+    // SAFETY: system calls that are allowed inside a handler, on a set that outlives them.
+    unsafe {
+        let mut only: libc::sigset_t = std::mem::zeroed();
+        libc::sigemptyset(&mut only);
+        libc::sigaddset(&mut only, signal);
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &only, std::ptr::null_mut());
+    }
+}
+
+#[allow(unsafe_code)]
 fn handle(signal: i32, handler: extern "C" fn(i32)) {
-    // SAFETY: sigaction is a system call; all zeros is a valid action, and both handlers do
-    // only what is allowed inside one. Without SA_RESTART, a signal also ends a wait in poll.
+    // SAFETY: a system call that only fills in `current`, for which all zeros is valid.
+    let is_ignored = unsafe {
+        let mut current: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut current);
+        current.sa_sigaction == libc::SIG_IGN
+    };
+    if !is_ignored {
+        set_handler(signal, handler as libc::sighandler_t);
+    }
+}
+
+/// Without SA_RESTART, so that the signal also ends a wait in the kernel.
+#[allow(unsafe_code)]
+fn set_handler(signal: i32, handler: libc::sighandler_t) {
+    // SAFETY: a system call that is allowed inside a handler; all zeros is a valid action, and
+    // this file's handlers do only what is allowed inside one.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, std::ptr::null(), &mut action);
-        if action.sa_sigaction != libc::SIG_IGN {
-            action.sa_sigaction = handler as libc::sighandler_t;
-            libc::sigaction(signal, &action, std::ptr::null_mut());
-        }
+        action.sa_sigaction = handler;
+        libc::sigaction(signal, &action, std::ptr::null_mut());
     }
 }
 
@@ -79,4 +104,4 @@ extern "C" fn on_stop(signal: i32) {
     die_by(signal);
 }
 
-extern "C" fn on_file_too_large(_: i32) {}
+extern "C" fn do_nothing(_: i32) {}

@@ -1,9 +1,11 @@
 //! What stands between redb and the file: it limits waits for other processes' locks, checks
 //! the pages that redb reads, and notes how far a commit has come.
 
+mod file;
 pub(super) mod header;
 mod pages;
 mod patience;
+mod ticker;
 
 use std::fs::{File, Metadata};
 use std::io::ErrorKind;
@@ -11,22 +13,25 @@ use std::ops::Bound;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use redb::backends::FileBackend;
 use redb::{BackendError, StorageBackend};
 
-use self::header::{Header, WRITER_BYTE};
+pub(super) use self::file::DataFile;
+use self::header::{Header, QUEUE_BYTE, WRITER_BYTE};
 use self::pages::Pages;
 pub(super) use self::pages::Role;
 pub(super) use self::patience::Patience;
 use self::patience::SIGNAL_CHECK;
+use self::ticker::Ticker;
 use crate::error::{Error, Result};
 use crate::signals;
 
 /// A writer that has its turn waits at least this long for a reader to let go of the header.
 const LEAST_WAIT_WHILE_WRITING: Duration = Duration::from_secs(1);
+/// Faster ticks would leave a thread no time to get back to waiting.
+const SHORTEST_TICK: Duration = Duration::from_millis(1);
 
 /// How a write has gone, shared between the backend and the code that drives it.
 #[derive(Debug, Default)]
@@ -35,7 +40,7 @@ pub(super) struct Progress {
     may_have_committed: AtomicBool,
     ran_out_of_space: AtomicBool,
     was_replaced: AtomicBool,
-    had_to_queue: AtomicBool,
+    keeps_turn: AtomicBool,
 }
 
 impl Progress {
@@ -48,9 +53,10 @@ impl Progress {
         self.may_have_committed.load(SeqCst)
     }
 
-    /// Whether another writer had the turn when this one asked for it.
-    pub fn had_to_queue(&self) -> bool {
-        self.had_to_queue.load(SeqCst)
+    /// redb lets go of the writer's lock after opening and takes it again to begin. While this is
+    /// set the lock is kept, which spares a second wait in the queue.
+    pub fn keep_turn(&self, keep: bool) {
+        self.keeps_turn.store(keep, SeqCst);
     }
 
     pub fn ran_out_of_space(&self) -> bool {
@@ -65,22 +71,20 @@ impl Progress {
 
 #[derive(Debug)]
 pub(super) struct Backend {
-    inner: Arc<dyn StorageBackend>,
+    inner: Box<dyn StorageBackend>,
     role: Role,
     patience: Patience,
     progress: Arc<Progress>,
     pages: Mutex<Pages>,
     /// The name that must still lead to this file when a writer's turn comes.
     name: Option<(PathBuf, Metadata)>,
-    /// Set once a wait has been given up. Its thread may yet take and drop the lock, which is
-    /// the same lock as any that this backend took meanwhile, so it takes no more.
-    gave_up: AtomicBool,
     has_written: AtomicBool,
 }
 
 type Range = (Bound<u64>, Bound<u64>);
 type LockFn<T> = fn(&dyn StorageBackend, Range) -> Result<T, BackendError>;
 
+const QUEUE: Range = (QUEUE_BYTE, QUEUE_BYTE);
 const TRY_EXCLUSIVE: LockFn<bool> = |file, at| file.try_lock_range(at.0, at.1);
 const TRY_SHARED: LockFn<bool> = |file, at| file.try_lock_shared_range(at.0, at.1);
 
@@ -96,19 +100,18 @@ fn is_io<T>(result: &Result<T, BackendError>, kinds: &[ErrorKind]) -> bool {
 impl Backend {
     pub fn over(inner: impl StorageBackend, role: Role, patience: Patience) -> Self {
         Self {
-            inner: Arc::new(inner),
+            inner: Box::new(inner),
             role,
             patience,
             progress: Arc::default(),
             pages: Mutex::new(Pages::new(role)),
             name: None,
-            gave_up: AtomicBool::new(false),
             has_written: AtomicBool::new(false),
         }
     }
 
     pub fn for_writing(file: File, patience: Patience) -> Self {
-        Self::over(FileBackend::new(file), Role::Writer, patience)
+        Self::over(DataFile::new(file), Role::Writer, patience)
     }
 
     /// Refuses to write unless `path` still leads to the file that has this `metadata`.
@@ -125,9 +128,6 @@ impl Backend {
     }
 
     fn try_lock(&self, range: Range, attempt: LockFn<bool>) -> Result<bool, BackendError> {
-        if self.gave_up.load(SeqCst) {
-            return Err(own(Error::Busy("busy: another process holds it".to_owned())));
-        }
         attempt(&*self.inner, range).map_err(|error| match error {
             BackendError::Io(error) if error.raw_os_error() == Some(libc::ENOLCK) => {
                 BackendError::Unsupported
@@ -138,38 +138,45 @@ impl Backend {
 
     fn lock(&self, range: Range, attempt: LockFn<bool>, wait: LockFn<()>) -> Result<(), BackendError> {
         let is_turn = range.0 == WRITER_BYTE;
-        let mut locked = match self.try_lock(range, attempt)? {
-            true => Ok(()),
-            false if is_turn => {
-                self.progress.had_to_queue.store(true, SeqCst);
-                self.wait_for(range, wait, self.patience)
+        if !self.try_lock(range, attempt)? {
+            let is_midway = self.role == Role::Writer && !is_turn;
+            let patience =
+                if is_midway { self.patience.at_least(LEAST_WAIT_WHILE_WRITING) } else { self.patience };
+            let is_queued = is_turn && self.try_lock(QUEUE, TRY_SHARED)?;
+            let waited = self.wait_for(range, attempt, wait, patience);
+            if is_queued {
+                self.inner.unlock_range(QUEUE.0, QUEUE.1)?;
             }
-            false if self.role != Role::Writer => self.wait_for(range, wait, self.patience),
-            false => self.wait_for(range, wait, self.patience.at_least(LEAST_WAIT_WHILE_WRITING)),
-        };
-        if is_turn && locked.is_ok() && self.has_lost_its_name() {
-            self.progress.was_replaced.store(true, SeqCst);
-            locked = Err(own(Error::unusable("it was removed or replaced while rkv waited for it")));
+            waited?;
         }
-        locked.inspect_err(|_| self.gave_up.store(true, SeqCst))
+        if is_turn && self.has_lost_its_name() {
+            self.progress.was_replaced.store(true, SeqCst);
+            return Err(own(Error::unusable("it was removed or replaced while rkv waited for it")));
+        }
+        Ok(())
     }
 
-    /// The kernel's wait has no timeout but wakes at once, so it runs on a thread that can be
-    /// left behind.
-    fn wait_for(&self, range: Range, wait: LockFn<()>, patience: Patience) -> Result<(), BackendError> {
-        patience.left().map_err(own)?;
-        // Without a buffer, the lock is either handed over or known to be unwanted.
-        let (sender, receiver) = mpsc::sync_channel(0);
-        let inner = Arc::clone(&self.inner);
-        std::thread::Builder::new().stack_size(64 << 10).spawn(move || {
-            if let Err(mpsc::SendError(Ok(()))) = sender.send(wait(&*inner, range)) {
-                let _ = inner.unlock_range(range.0, range.1);
-            }
-        })?;
+    fn wait_for(
+        &self,
+        range: Range,
+        attempt: LockFn<bool>,
+        wait: LockFn<()>,
+        patience: Patience,
+    ) -> Result<(), BackendError> {
+        let ticker = Ticker::start(patience.left().map_err(own)?.clamp(SHORTEST_TICK, SIGNAL_CHECK));
         loop {
-            if let Ok(locked) = receiver.recv_timeout(patience.left().map_err(own)?.min(SIGNAL_CHECK)) {
-                return locked;
+            if ticker.is_some() {
+                let waited = wait(&*self.inner, range);
+                if !is_io(&waited, &[ErrorKind::Interrupted]) {
+                    return waited;
+                }
+            } else {
+                std::thread::sleep(patience.next_pause());
+                if self.try_lock(range, attempt)? {
+                    return Ok(());
+                }
             }
+            patience.left().map_err(own)?;
             if !self.progress.is_committing.load(SeqCst) {
                 signals::check().map_err(own)?;
             }
@@ -255,8 +262,11 @@ impl StorageBackend for Backend {
         self.inner.close()
     }
 
+    /// redb tidies up on closing if it can have the writer's lock at once, and otherwise leaves
+    /// that to whoever has it. Here that try does not jump the queue, so only the last writer tidies.
     fn try_lock_range(&self, start: Bound<u64>, end: Bound<u64>) -> Result<bool, BackendError> {
-        self.try_lock((start, end), TRY_EXCLUSIVE)
+        let has_queue = start == WRITER_BYTE && self.inner.query_lock_range(QUEUE.0, QUEUE.1)?;
+        Ok(!has_queue && self.try_lock((start, end), TRY_EXCLUSIVE)?)
     }
 
     fn try_lock_shared_range(&self, start: Bound<u64>, end: Bound<u64>) -> Result<bool, BackendError> {
@@ -272,6 +282,9 @@ impl StorageBackend for Backend {
     }
 
     fn unlock_range(&self, start: Bound<u64>, end: Bound<u64>) -> Result<(), BackendError> {
+        if start == WRITER_BYTE && self.progress.keeps_turn.load(SeqCst) {
+            return Ok(());
+        }
         self.inner.unlock_range(start, end)
     }
 

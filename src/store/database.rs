@@ -14,10 +14,6 @@ use super::open::{Snapshot, builder, open_to_write};
 use crate::error::{Error, Result};
 use crate::signals;
 
-/// redb tidies up on closing, under the writer's lock, unless another writer has the lock and
-/// will do so later. In a queue of writers, this gives the next one time to take it.
-const GIVE_WAY: Duration = Duration::from_millis(1);
-
 /// The source of the time, in Unix microseconds.
 #[derive(Clone)]
 pub struct Clock(Arc<dyn Fn() -> i64 + Send + Sync>);
@@ -200,7 +196,9 @@ impl Database {
         work: impl FnOnce(&mut Writer) -> Result<T>,
     ) -> Result<Done<T>> {
         let progress = backend.progress();
+        progress.keep_turn(true);
         let database = builder().create_with_backend(backend)?;
+        progress.keep_turn(false);
         let done = catching_damage(|| {
             let transaction = database.begin_write()?;
             let disk = Disk::Open(transaction.open_table(TABLE)?);
@@ -218,9 +216,6 @@ impl Database {
             true => Error::ReplyLost(format!("the write may have been committed: {error}")),
             false => error,
         });
-        if progress.had_to_queue() {
-            std::thread::sleep(GIVE_WAY);
-        }
         // Whatever closing runs into, the outcome stands, and the next writer recovers the file.
         let _ = catching_damage(|| Ok(database.close()));
         done

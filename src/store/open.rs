@@ -5,11 +5,10 @@ use std::io::{self, ErrorKind};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
-use redb::backends::FileBackend;
 use redb::{Builder, ConcurrencyMode, DatabaseError, ReadableDatabase};
 
 use super::backend::header::{HEADER_BYTES, Header, MAGIC};
-use super::backend::{Backend, Patience, Role};
+use super::backend::{Backend, DataFile, Patience, Role};
 use super::create::flush_name;
 use super::disk::{Disk, TABLE};
 use super::manifest::Manifest;
@@ -108,7 +107,7 @@ impl Snapshot {
         let mut builder = builder();
         builder.set_check_integrity_on_open(role == Role::Checker);
         while let Some((file, ..)) = open_existing(path, false)? {
-            match builder.open_read_only_with_backend(Backend::over(FileBackend::new(file), role, patience)) {
+            match builder.open_read_only_with_backend(Backend::over(DataFile::new(file), role, patience)) {
                 Err(DatabaseError::RepairAborted) => {}
                 opened => return Ok(Self(Some(Box::new(opened?)))),
             }

@@ -9,6 +9,8 @@ pub const PAGE_BYTES: u64 = 4096;
 
 /// Locked by the one process that may change the file.
 pub const WRITER_BYTE: Bound<u64> = Included(1 << 62);
+/// Shared by the processes that wait for [`WRITER_BYTE`]. redb sets it aside for backends.
+pub const QUEUE_BYTE: Bound<u64> = Included((1 << 62) + 1000);
 
 const FLAGS: usize = MAGIC.len();
 const PRIMARY: u8 = 1;

@@ -40,8 +40,11 @@ impl Patience {
     /// Pauses briefly between two tries.
     pub fn pause(&self) -> Result {
         signals::check()?;
-        let pause = (self.since.elapsed() / 4).clamp(Duration::from_micros(100), SIGNAL_CHECK);
-        std::thread::sleep(self.left()?.min(pause));
+        std::thread::sleep(self.left()?.min(self.next_pause()));
         Ok(())
+    }
+
+    pub(super) fn next_pause(&self) -> Duration {
+        (self.since.elapsed() / 4).clamp(Duration::from_micros(100), SIGNAL_CHECK)
     }
 }
