@@ -82,18 +82,6 @@ pub fn literal_prefix(mut pattern: &[u8]) -> Vec<u8> {
     }
 }
 
-/// A pattern that matches `text` alone.
-pub fn escape(text: &[u8]) -> Vec<u8> {
-    let mut pattern = Vec::with_capacity(text.len());
-    for &byte in text {
-        if b"*?[\\".contains(&byte) {
-            pattern.push(b'\\');
-        }
-        pattern.push(byte);
-    }
-    pattern
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -124,9 +112,8 @@ mod tests {
     }
 
     #[test]
-    fn escaped_text_is_its_own_prefix() {
-        let text = b"a*[b]\\?";
-        assert_eq!(literal_prefix(&escape(text)), text);
+    fn a_prefix_runs_through_quoted_bytes_to_the_first_wildcard() {
+        assert_eq!(literal_prefix(br"a\*\[b]\\\??"), br"a*[b]\?");
         assert_eq!(literal_prefix(b"user:*:name"), b"user:");
     }
 }

@@ -11,6 +11,7 @@ pub mod glob;
 pub mod jobs;
 pub mod limits;
 pub mod number;
+pub mod order;
 pub mod progress;
 pub mod quote;
 pub mod remote;

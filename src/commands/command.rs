@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Args, KeyArgs};
+use super::{Args, ElementArg, KeyArgs};
 use crate::error::{Error, Result, shown};
 use crate::limits::KEY_BYTES;
 use crate::reply::{Replies, Token};
@@ -57,6 +57,7 @@ pub struct Command {
     arity: i8,
     pub handler: Handler,
     pub keys: KeyArgs,
+    pub element: ElementArg,
     pub verdict: Verdict,
     /// Names and arities, for a command whose first argument chooses what it does.
     pub subcommands: &'static [(&'static str, i8)],
@@ -77,6 +78,7 @@ impl Command {
             arity,
             handler,
             keys: KeyArgs::First,
+            element: ElementArg::None,
             verdict: Verdict::NilIsNo,
             subcommands: &[],
             columns: |_| "",
@@ -114,6 +116,10 @@ impl Command {
 
     pub const fn keys(self, keys: KeyArgs) -> Self {
         Self { keys, ..self }
+    }
+
+    pub const fn element(self, element: ElementArg) -> Self {
+        Self { element, ..self }
     }
 
     pub const fn verdict(self, verdict: Verdict) -> Self {

@@ -12,6 +12,7 @@ mod bloom;
 mod command;
 mod common;
 mod database;
+mod element_arg;
 mod generic;
 mod geo;
 mod hash;
@@ -26,6 +27,7 @@ mod transactions;
 
 pub use args::Args;
 pub use command::{Command, Control, Handler, Verdict, Wait};
+pub use element_arg::ElementArg;
 pub use key_args::KeyArgs;
 
 use crate::store::Kind;
@@ -102,7 +104,7 @@ impl CommandId {
 
 /// What nearly every file of commands needs.
 mod prelude {
-    pub(super) use super::{Args, Command, KeyArgs};
+    pub(super) use super::{Args, Command, ElementArg, KeyArgs};
     pub(super) use crate::error::{Error, Result};
     pub(super) use crate::reply::{Replies, Shape};
     pub(super) use crate::store::{Reader, Writer};

@@ -1,6 +1,6 @@
 //! Commands that have been split into words and looked up, packed into one buffer.
 //!
-//! A line is its size (4 bytes), its command's id (3), whether it was rejected (1) and its place
+//! A line is its size (4 bytes), its command's id (3), its [`Standing`] (1) and its place
 //! (8), then each argument as a length (4) and bytes. A rejected line's one word is its error.
 
 use std::io::{self, Read};
@@ -19,6 +19,15 @@ pub const UNKNOWN_COMMAND: &str = "ERR unknown command '";
 pub type Words<'a> = SmallVec<[&'a [u8]; 8]>;
 
 #[derive(Debug, Clone, Copy)]
+enum Standing {
+    Runnable,
+    /// Rejected, for arguments that its command does not take.
+    Misused,
+    /// Rejected, with no command known.
+    Unreadable,
+}
+
+#[derive(Debug, Clone, Copy)]
 pub struct Line<'a>(&'a [u8]);
 
 fn length(bytes: &[u8]) -> Option<usize> {
@@ -33,13 +42,24 @@ impl<'a> Line<'a> {
     /// The command, or the error for a line that cannot run: unknown, malformed or of wrong arity.
     #[inline]
     pub fn command(self) -> Result<&'static Command> {
-        self.known_command().ok_or_else(|| Error::prefixed(String::from_utf8_lossy(&self.args().concat())))
+        self.known_command().ok_or_else(|| self.rejection())
     }
 
     /// `None` for a rejected line.
     #[inline]
     pub(super) fn known_command(self) -> Option<&'static Command> {
-        (self.0[7] == 0).then(|| self.id().command())
+        (self.0[7] == Standing::Runnable as u8).then(|| self.id().command())
+    }
+
+    /// The command of a line that was rejected for its arguments.
+    pub(super) fn misused_command(self) -> Option<&'static Command> {
+        (self.0[7] == Standing::Misused as u8).then(|| self.id().command())
+    }
+
+    /// The error of a rejected line.
+    #[cold]
+    pub(super) fn rejection(self) -> Error {
+        Error::prefixed(String::from_utf8_lossy(&self.args().concat()))
     }
 
     fn id(self) -> CommandId {
@@ -135,6 +155,10 @@ impl Batch {
         self.bytes.drain(..std::mem::take(&mut self.finished));
     }
 
+    pub fn add(&mut self, line: Line) {
+        self.extend(&Lines(line.0));
+    }
+
     pub fn extend(&mut self, lines: &Lines) {
         self.bytes.splice(self.finished..self.finished, lines.0.iter().copied());
         self.finished += lines.0.len();
@@ -158,7 +182,7 @@ impl Batch {
             self.unknown_name = name[..name.len().min(128)].to_vec();
         }
         self.open = Open { place, command, args: 0 };
-        self.write_header(place, command);
+        self.write_header(place, command, Standing::Runnable);
     }
 
     #[inline]
@@ -228,26 +252,28 @@ impl Batch {
         };
         match checked {
             Ok(()) => self.seal(),
-            Err(error) => self.reject(self.open.place, &error.to_string()),
+            Err(error) => self.write_rejection(self.open.place, self.open.command, &error.to_string()),
         }
     }
 
     /// Adds a line that fails with `error` when its turn comes, in place of any that was begun.
     #[cold]
     pub fn reject(&mut self, place: Place, error: &str) {
-        self.write_header(place, None);
+        self.write_rejection(place, None, error);
+    }
+
+    fn write_rejection(&mut self, place: Place, command: Option<CommandId>, error: &str) {
+        self.write_header(place, command, Standing::Misused);
         self.bytes.extend_from_slice(&(error.len() as u32).to_le_bytes());
         self.bytes.extend_from_slice(error.as_bytes());
         self.seal();
     }
 
     #[inline]
-    fn write_header(&mut self, place: Place, command: Option<CommandId>) {
+    fn write_header(&mut self, place: Place, command: Option<CommandId>, standing: Standing) {
         let mut header = [0; HEADER_BYTES];
-        match command {
-            Some(CommandId(id)) => header[4..7].copy_from_slice(&id),
-            None => header[7] = 1,
-        }
+        header[4..7].copy_from_slice(&command.map_or([0; 3], |CommandId(id)| id));
+        header[7] = if command.is_some() { standing } else { Standing::Unreadable } as u8;
         header[8..].copy_from_slice(&place.to_bytes());
         self.bytes.truncate(self.finished);
         self.bytes.extend_from_slice(&header);

@@ -10,8 +10,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::batch::{Line, Lines};
 use crate::commands::{Handler, KeyArgs};
-use crate::number::parse_int;
-use crate::sorter::compare;
+use crate::order::compare;
 use crate::types::hash::PACKED_FIELDS;
 use crate::types::set::PACKED_INTEGERS;
 
@@ -36,32 +35,9 @@ pub fn only_key(line: Line<'_>) -> Option<&[u8]> {
     }
 }
 
-/// The one element that the line touches, if it adds that element or changes nothing else.
-/// Removals are left out: emptying a collection drops its deadline.
 #[inline]
 fn only_element(line: Line<'_>) -> Option<&[u8]> {
-    let mut words = line.words().skip(1);
-    let (first, second, third) = (words.next()?, words.next(), words.next());
-    match (line.known_command()?.name, second, third) {
-        (
-            "sadd" | "sismember" | "hget" | "hexists" | "hstrlen" | "zscore" | "zrank" | "zrevrank"
-            | "getbit",
-            None,
-            _,
-        ) => Some(first),
-        ("hset" | "hsetnx" | "setbit", Some(_), None) => Some(first),
-        // With a bad number these add nothing, and must not count toward a large collection.
-        ("hincrby", Some(number), None) => parse_int(number).map(|_| first),
-        ("zadd" | "zincrby", Some(member), None) => is_plain_number(first).then_some(member),
-        _ => None,
-    }
-}
-
-fn is_plain_number(text: &[u8]) -> bool {
-    let digits = text.strip_prefix(b"-").unwrap_or(text);
-    let mut others = digits.iter().filter(|byte| !byte.is_ascii_digit());
-    let is_decimal = matches!((others.next(), others.next()), (None | Some(b'.'), None));
-    is_decimal && digits.len() < 40 && digits.first().is_some_and(u8::is_ascii_digit)
+    line.known_command()?.element.find(line.words().skip(1))
 }
 
 /// Whether the lines visit many places, and not in order already.

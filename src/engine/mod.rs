@@ -3,6 +3,7 @@
 mod batch;
 mod file;
 mod locality;
+pub mod multi;
 mod script;
 mod session;
 mod target;

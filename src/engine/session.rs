@@ -1,9 +1,10 @@
 //! Runs lines inside a transaction, and keeps what outlives one: SELECT, MULTI and WATCH.
 
 use super::batch::{Line, Lines};
+use super::multi::{self, Admission};
 use super::script::{Script, Sorted, Stretch};
 use super::target::{OnError, Outcome};
-use crate::commands::{Args, Command, Control, Handler, Wait};
+use crate::commands::{Args, Control, Handler, Wait};
 use crate::error::{Error, Result};
 use crate::reply::{Place, Reorder, Replies};
 use crate::signals;
@@ -34,7 +35,7 @@ pub(super) struct Multi {
     start: u64,
     len: u64,
     /// A command was rejected, so EXEC will refuse.
-    doomed: bool,
+    is_doomed: bool,
 }
 
 /// One attempt at one transaction.
@@ -126,23 +127,16 @@ impl<'r, 't> Run<'r, 't> {
 
     #[inline]
     fn dispatch(&mut self, line: Line) -> Result<Option<Wait>> {
-        let command = line.command();
-        if command.as_ref().is_err_and(|error| *error == Error::arity("exec")) {
-            let _ = self.discard();
-            self.unwatch();
-            return Err(Error::fixed(
-                "EXECABORT Transaction discarded because of: wrong number of arguments for 'exec' command",
-            ));
-        }
-        if let Some(multi) = &mut self.session.multi {
-            multi.doomed |= command.is_err();
-            if is_queued(command.clone()?) {
-                multi.len += 1;
-                self.queue.push(line.as_bytes())?;
-                return self.out.status("QUEUED").map(|()| None);
+        let command = match multi::admit(line, self.session.multi.as_mut().map(|open| &mut open.is_doomed))? {
+            Admission::Run(command) => command,
+            Admission::Queue => return self.enqueue(line).map(|()| None),
+            Admission::Abort => {
+                let _ = self.discard();
+                self.unwatch();
+                return Err(multi::BROKEN_EXEC);
             }
-        }
-        let (command, words) = (command?, line.args());
+        };
+        let words = line.args();
         let args = &mut Args::new(command.name, &words);
         self.out.columns((command.columns)(&words))?;
         match command.handler {
@@ -158,16 +152,19 @@ impl<'r, 't> Run<'r, 't> {
         Ok(None)
     }
 
+    fn enqueue(&mut self, line: Line) -> Result {
+        self.session.multi.iter_mut().for_each(|multi| multi.len += 1);
+        self.queue.push(line.as_bytes())?;
+        self.out.status("QUEUED")
+    }
+
     fn control(&mut self, control: Control, args: &mut Args, place: Place) -> Result {
-        let in_multi = self.session.multi.is_some();
         match control {
             Control::Select => self.db.select(args.db_index()?),
-            Control::Multi if in_multi => return Err(Error::fixed("ERR MULTI calls can not be nested")),
             Control::Multi => {
-                self.session.multi = Some(Multi { place, start: self.queue.len(), len: 0, doomed: false })
+                self.session.multi = Some(Multi { place, start: self.queue.len(), len: 0, is_doomed: false })
             }
             Control::Exec | Control::Discard => self.discard()?,
-            Control::Watch if in_multi => return Err(Error::fixed("ERR WATCH inside MULTI is not allowed")),
             Control::Watch => {
                 let index = self.db.selected();
                 for key in args.rest() {
@@ -182,18 +179,18 @@ impl<'r, 't> Run<'r, 't> {
     }
 
     fn discard(&mut self) -> Result {
-        let multi = self.session.multi.take().ok_or(Error::fixed("ERR DISCARD without MULTI"))?;
+        let multi = self.session.multi.take().ok_or(multi::NO_MULTI_TO_DISCARD)?;
         self.queue.truncate(multi.start.max(self.queue_floor));
         self.unwatch();
         Ok(())
     }
 
     fn exec(&mut self) -> Result {
-        let multi = self.session.multi.ok_or(Error::fixed("ERR EXEC without MULTI"))?;
+        let multi = self.session.multi.ok_or(multi::NO_MULTI_TO_EXEC)?;
         let (is_spoiled, block) = (self.is_watch_spoiled()?, self.queued(multi)?);
         self.discard()?;
-        if multi.doomed {
-            return Err(Error::fixed("EXECABORT Transaction discarded because of previous errors."));
+        if multi.is_doomed {
+            return Err(multi::DOOMED);
         }
         if is_spoiled {
             return self.out.nil_array();
@@ -228,10 +225,4 @@ impl<'r, 't> Run<'r, 't> {
         self.session.wrote_watched = false;
         self.db.unwatch();
     }
-}
-
-/// Whether MULTI puts the command off until EXEC.
-fn is_queued(command: &Command) -> bool {
-    use Control::{Discard, Exec, Multi, Quit, Watch};
-    !matches!(command.handler, Handler::Control(Exec | Discard | Multi | Watch | Quit))
 }

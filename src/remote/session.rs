@@ -5,12 +5,11 @@
 use super::nodes::Nodes;
 use super::request::{Reach, Request};
 use crate::commands::{Args, Command, Control, Handler, KeyArgs};
+use crate::engine::multi::{self, Admission};
 use crate::engine::{Batch, Line, OnError};
 use crate::error::{Error, Result};
 use crate::reply::Place;
 use crate::store::DbIndex;
-
-pub(super) const EXEC_ABORT: &str = "EXECABORT Transaction discarded because of previous errors.";
 
 /// A reply to come.
 pub(super) enum Item {
@@ -107,43 +106,35 @@ impl Session {
         nodes: &mut Nodes,
     ) -> Result<Effect> {
         use Control::{Discard, Exec, Multi, Quit, Watch};
-        let command = line.command();
-        if command.as_ref().is_err_and(|error| *error == Error::arity("exec")) {
-            (self.multi, self.watch) = (None, OwnWatch::default());
-            return Err(Error::fixed(
-                "EXECABORT Transaction discarded because of: wrong number of arguments for 'exec' command",
-            ));
-        }
-        if let Some(multi) = &mut self.multi {
-            multi.is_doomed |= command.is_err();
-            if !matches!(command.clone()?.handler, Handler::Control(Exec | Discard | Multi | Watch | Quit)) {
-                multi.queue.begin(line.place(), command?.name.as_bytes());
-                line.args().iter().try_for_each(|arg| multi.queue.arg(arg))?;
-                multi.queue.end();
+        let command = match multi::admit(line, self.multi.as_mut().map(|open| &mut open.is_doomed))? {
+            Admission::Run(command) => command,
+            Admission::Queue => {
+                self.multi.iter_mut().for_each(|open| open.queue.add(line));
                 plan.items.push(Item::Queued);
                 return Ok(Effect::None);
             }
-        }
-        let (command, args) = (command?, line.args());
+            Admission::Abort => {
+                (self.multi, self.watch) = (None, OwnWatch::default());
+                return Err(multi::BROKEN_EXEC);
+            }
+        };
+        let args = line.args();
         let Handler::Control(control) = command.handler else {
             self.note_write(command, &args, line.place());
             plan.requests.push(Request::new(command, &args, line.place(), self.db));
             plan.items.push(Item::Reply { is_in_block: false });
             return Ok(Effect::None);
         };
-        let is_in_multi = self.multi.is_some();
         let effect = match control {
             Exec => return self.exec(on_error, plan, nodes),
             Control::Select => self.select(Args::new(command.name, &args).db_index()?, nodes)?,
-            Multi if is_in_multi => return Err(Error::fixed("ERR MULTI calls can not be nested")),
             Multi => {
                 self.multi =
                     Some(OpenMulti { place: line.place(), queue: Batch::default(), is_doomed: false });
                 Effect::None
             }
-            Watch if is_in_multi => return Err(Error::fixed("ERR WATCH inside MULTI is not allowed")),
             Watch => Effect::Watch,
-            Discard if self.multi.take().is_none() => return Err(Error::fixed("ERR DISCARD without MULTI")),
+            Discard if self.multi.take().is_none() => return Err(multi::NO_MULTI_TO_DISCARD),
             Discard | Control::Unwatch => {
                 self.watch = OwnWatch::default();
                 Effect::Unwatch
@@ -164,10 +155,10 @@ impl Session {
     }
 
     fn exec(&mut self, on_error: OnError, plan: &mut Plan, nodes: &mut Nodes) -> Result<Effect> {
-        let multi = self.multi.take().ok_or(Error::fixed("ERR EXEC without MULTI"))?;
+        let multi = self.multi.take().ok_or(multi::NO_MULTI_TO_EXEC)?;
         let watch = std::mem::take(&mut self.watch);
         if multi.is_doomed {
-            return Err(Error::fixed(EXEC_ABORT));
+            return Err(multi::DOOMED);
         }
         if watch.is_spoiled {
             plan.items.push(Item::Spoiled);

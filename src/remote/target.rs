@@ -11,10 +11,11 @@ use super::nodes::Nodes;
 use super::rehearsal::rehearse;
 use super::report::{Answered, deliver};
 use super::request::{Reach, Request};
-use super::session::{EXEC_ABORT, Effect, Plan, Session};
+use super::session::{Effect, Plan, Session};
 use super::spanning::Spanning;
 use super::transaction::{self, CROSS_SLOT, End, Watch};
 use crate::commands::{Command, Handler};
+use crate::engine::multi::DOOMED;
 use crate::engine::{Failure, Line, Lines, OnError, Outcome, Script, Target};
 use crate::error::{Error, Result};
 use crate::reply::{Place, Replies};
@@ -143,7 +144,7 @@ impl ServerTarget {
             End::Refused(Failure { place, error }) if on_error == OnError::Stop => {
                 Err(Error::Line(place, error))
             }
-            End::Refused(Failure { error, .. }) => Err(Error::prefixed(format_args!("{EXEC_ABORT} {error}"))),
+            End::Refused(Failure { error, .. }) => Err(Error::prefixed(format_args!("{DOOMED} {error}"))),
         }
     }
 

@@ -9,7 +9,8 @@ use super::nodes::{NodeId, Nodes, Route};
 use super::reply::{error_text, is_error};
 use super::report::{Answered, Delivery, check_usable, in_doubt};
 use super::request::{Reach, Request, packed};
-use super::session::{EXEC_ABORT, Item, Plan};
+use super::session::{Item, Plan};
+use crate::engine::multi::DOOMED;
 use crate::engine::{Failure, OnError, Outcome};
 use crate::error::{Error, Result};
 use crate::reply::{Place, Replies};
@@ -163,7 +164,7 @@ fn try_once(link: &mut Link, route: Route, requests: &[Request], left_out: &[Opt
     let mut values = match link.call(&[b"exec"]).map_err(doubt)? {
         Value::Array(values) => values.into_iter(),
         Value::Nil => return Ok(Try::Ended(End::Spoiled)),
-        refusal => return Err(link.failure(error_text(&refusal).unwrap_or_else(|| EXEC_ABORT.to_owned()))),
+        refusal => return Err(link.failure(error_text(&refusal).unwrap_or_else(|| DOOMED.to_string()))),
     };
     link.db = db;
     db = first_db;

@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::sync::mpsc;
 
-use super::{HEADER_BYTES, compare, lengths, no_thread, split_record};
+use super::{HEADER_BYTES, lengths, no_thread, split_record};
 use crate::error::Result;
+use crate::order::compare;
 use crate::spool::Spool;
 
 const READ_BYTES: usize = 64 << 10;

@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use super::entries::{Entries, parse_entry};
 use super::tree::Tree;
 use crate::error::{Error, Result};
-use crate::sorter::compare;
+use crate::order::{compare, shared_len};
 
 /// With its row key and redb's own header, a node of this size fills one 4 KiB page.
 const NODE_BYTES: usize = 4096 - 24;
@@ -173,8 +173,7 @@ impl Node {
         };
         let cut = cut.clamp(least, self.entries.len() - least);
         let (below, above) = (self.entries.key(cut - 1), self.entries.key(cut));
-        let shared = below.iter().zip(above).take_while(|(a, b)| a == b).count();
-        let needed = if self.is_leaf() { above.len().min(shared + 1) } else { above.len() };
+        let needed = if self.is_leaf() { above.len().min(shared_len(below, above) + 1) } else { above.len() };
         let separator = above[..needed].to_vec();
         let right = Self {
             entries: self.entries.split_off(cut),

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use super::Candidate;
 use crate::error::Result;
+use crate::order::shared_len;
 use crate::store::{Database, DbIndex, Direction, Kind, Reader, Rows, Tree};
 use crate::types::Value;
 use crate::types::hash::{Field, Hash};
@@ -81,7 +82,7 @@ impl Names {
             return Ok(seen.iter().map(Candidate::word).collect());
         }
         let first = self.order.at(db, all.start)?.0.to_vec();
-        let shared = first.iter().zip(self.order.at(db, all.end - 1)?.0).take_while(|(a, b)| a == b).count();
+        let shared = shared_len(&first, self.order.at(db, all.end - 1)?.0);
         let mut branches = self.branches(db, all.clone(), |name| end_of_part(name, shared))?;
         if branches.len() > MOST {
             branches = self.branches(db, all, |name| end_of_character(name, shared))?;

@@ -10,10 +10,12 @@ use crate::types::string::Str;
 
 pub const COMMANDS: &[Command] = &[
     Command::write("setbit", 4, setbit)
+        .element(ElementArg::BeforeValue)
         .syntax("key offset 0|1")
         .about("Set or clear a bit, and return what it was. The string grows with zeros, which take no space.", "O(log N)")
         .example("setbit active 7 1"),
     Command::read("getbit", 3, getbit)
+        .element(ElementArg::Alone)
         .syntax("key offset")
         .about("Return a bit; past the end it is 0.", "O(log N)")
         .example("setbit active 7 1\ngetbit active 7"),

@@ -7,6 +7,7 @@ use std::ops::Range;
 
 use crate::commands::prelude::*;
 use crate::glob;
+use crate::order::shared_len;
 use crate::store::{Cursor, Direction, Rows, Tree};
 
 pub struct Scan<'a> {
@@ -75,7 +76,7 @@ impl<'a> Scan<'a> {
         let last = names.at(db, end - 1)?.0.to_vec();
         let next = names.at(db, end)?.0;
         // Just enough of the next name to come after the last keeps cursors short.
-        let shared = last.iter().zip(next).take_while(|(a, b)| a == b).count();
+        let shared = shared_len(&last, next);
         let digits = next.iter().take(shared + 1).flat_map(|byte| [byte / 100, byte / 10 % 10, byte % 10]);
         out.array(2)?;
         out.bulk([1].into_iter().chain(digits).map(|digit| b'0' + digit).collect::<Vec<u8>>())?;

@@ -8,6 +8,7 @@ use crate::types::hash::{Field, Hash};
 
 pub const COMMANDS: &[Command] = &[
     Command::read("hget", 3, |db, args, out| with_field(db, args, |value| out.bulk_or_nil(value)))
+        .element(ElementArg::Alone)
         .syntax("key field")
         .about("Return a field's value, or nil.", "O(log N)")
         .example("hset user:1 name Li\nhget user:1 name"),
@@ -17,12 +18,14 @@ pub const COMMANDS: &[Command] = &[
         .example("hset user:1 name Li age 18\nhmget user:1 name age"),
     Command::read("hexists", 3, |db, args, out| with_field(db, args, |value| out.int(value.is_some())))
         .zero_is_no()
+        .element(ElementArg::Alone)
         .syntax("key field")
         .about("Return 1 if the field exists, else 0.", "O(log N)")
         .example("hset user:1 name Li\nhexists user:1 name"),
     Command::read("hstrlen", 3, |db, args, out| {
         with_field(db, args, |value| out.count(value.map_or(0, <[u8]>::len) as u64))
     })
+    .element(ElementArg::Alone)
     .syntax("key field")
     .about("Return the length of a field's value in bytes.", "O(log N)")
     .example("hset user:1 name Li\nhstrlen user:1 name"),

@@ -7,6 +7,7 @@ use crate::types::hash::{Field, Hash};
 
 pub const COMMANDS: &[Command] = &[
     Command::write("hset", -4, |db, args, out| out.count(set_fields(db, args)?))
+        .element(ElementArg::BeforeValue)
         .syntax("key field value [field value ...]")
         .about(
             "Store fields, dropping any deadlines that they had, and count the new ones.",
@@ -19,6 +20,7 @@ pub const COMMANDS: &[Command] = &[
         .example("hmset user:1 name Li age 18"),
     Command::write("hsetnx", 4, hsetnx)
         .zero_is_no()
+        .element(ElementArg::BeforeValue)
         .syntax("key field value")
         .about("Store a field only if it is missing.", "O(log N)")
         .example("hsetnx user:1 name Li"),
@@ -27,6 +29,7 @@ pub const COMMANDS: &[Command] = &[
         .about("Delete fields, and count those that existed.", "O(log N) a field")
         .example("hset user:1 name Li age 18\nhdel user:1 age"),
     Command::write("hincrby", 4, hincrby)
+        .element(ElementArg::BeforeInteger)
         .syntax("key field increment")
         .about("Add to an integer field, which starts at 0, and return it.", "O(log N)")
         .example("hincrby cart tea 2"),

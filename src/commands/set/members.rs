@@ -9,6 +9,7 @@ use crate::types::set::Set;
 
 pub const COMMANDS: &[Command] = &[
     Command::write("sadd", -3, sadd)
+        .element(ElementArg::Alone)
         .syntax("key member [member ...]")
         .about("Add members, and count the new ones.", "O(log N) a member")
         .example("sadd tags rust chess"),
@@ -24,6 +25,7 @@ pub const COMMANDS: &[Command] = &[
         out.int(Set::open_or_empty(db, args.word()?)?.contains(db, args.word()?)?)
     })
     .zero_is_no()
+    .element(ElementArg::Alone)
     .syntax("key member")
     .about("Return 1 if it is a member, else 0.", "O(log N)")
     .example("sadd tags rust\nsismember tags rust"),

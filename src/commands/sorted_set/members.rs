@@ -14,10 +14,12 @@ use crate::types::sorted_set::{SortedSet, stored_score};
 
 pub const COMMANDS: &[Command] = &[
     Command::write("zadd", -4, |db, args, out| zadd(db, args, out, AddOptions::default()))
+        .element(ElementArg::AfterScore)
         .syntax("key [NX|XX] [GT|LT] [CH] [INCR] score member [score member ...]")
         .about("Add members or change their scores, and count the new ones. NX: only add; XX: only change; GT, LT: only raise, or lower; CH: count changes too; INCR: as ZINCRBY.", "O(log N) a member")
         .example("zadd ranking 251 tom 40.5 ana"),
     Command::write("zincrby", 4, |db, args, out| zadd(db, args, out, AddOptions { increments: true, ..AddOptions::default() }))
+        .element(ElementArg::AfterScore)
         .syntax("key increment member")
         .about("Add to a member's score, which starts at 0, and return it.", "O(log N)")
         .example("zincrby ranking 5 ana"),
@@ -30,6 +32,7 @@ pub const COMMANDS: &[Command] = &[
         .about("Count a sorted set's members.", "O(log N)")
         .example("zadd ranking 251 tom 40.5 ana\nzcard ranking"),
     Command::read("zscore", 3, scores)
+        .element(ElementArg::Alone)
         .syntax("key member")
         .about("Return a member's score, or nil.", "O(log N)")
         .example("zadd ranking 40.5 ana\nzscore ranking ana"),
@@ -39,11 +42,13 @@ pub const COMMANDS: &[Command] = &[
         .example("zadd ranking 40.5 ana\nzmscore ranking ana tom"),
     Command::read("zrank", -3, |db, args, out| rank(db, args, out, Direction::Forward))
         .columns(rank_columns)
+        .element(ElementArg::Alone)
         .syntax("key member [WITHSCORE]")
         .about("Return a member's position from the lowest score, starting at 0.", "O(log N)")
         .example("zadd ranking 251 tom 40.5 ana\nzrank ranking tom"),
     Command::read("zrevrank", -3, |db, args, out| rank(db, args, out, Direction::Backward))
         .columns(rank_columns)
+        .element(ElementArg::Alone)
         .syntax("key member [WITHSCORE]")
         .about("Return a member's position from the highest score, starting at 0.", "O(log N)")
         .example("zadd ranking 251 tom 40.5 ana\nzrevrank ranking tom"),
