@@ -32,7 +32,18 @@ const WRITES: &[(&str, Lines, &str)] = &[
         "hgetall user:7",
     ),
     ("six commands mixed", mixed, "dbsize"),
+    ("XADD, XREADGROUP and XACK in turn", queue, "xpending queue all"),
 ];
+
+/// Four consumers who keep 1,000 entries pending.
+fn queue(n: usize) -> String {
+    match (n / 3, n % 3) {
+        (0, 0) => "xgroup create queue all 0 mkstream".to_owned(),
+        (id, 0) => format!("xadd queue {id}-0 item {}", key(n)),
+        (id, 1) => format!("xreadgroup group all worker{} count 1 streams queue >", id % 4),
+        (id, _) => format!("xack queue all {}-0", id.saturating_sub(1000)),
+    }
+}
 
 fn mixed(n: usize) -> String {
     let id = pick(n, 200_000);
@@ -58,7 +69,13 @@ pub fn run(stage: &Stage) {
     strings(stage);
     for (name, lines, check) in WRITES {
         stage.write_script("work", (0..MILLION).map(lines));
-        versus(name, &writes(stage, |store| stage.empty(store), check), 4);
+        let mut times = writes(stage, |store| stage.empty(store), check);
+        versus(name, &times, 4);
+        if *name == "RPUSH" {
+            let lengths: String = (1..=MILLION).map(|len| format!("{len}\n")).collect();
+            times[0] = by_rkv_alone(stage, "script --stream db", "work", &lengths);
+            versus("RPUSH by `--stream`", &times, 4);
+        }
     }
     stage.write_script(
         "work",
@@ -106,14 +123,19 @@ fn strings(stage: &Stage) {
         ("SET by `each --from csv`", "each --from csv db set {k} {v}", "rows"),
         ("SET by `--stream`", "script --stream db", "first"),
     ] {
-        set_times[0] = medians(3, 1, |_, _| {
-            stage.empty(Store::Rkv);
-            let mut command = stage.rkv(words);
-            command.stdin(stage.open(input));
-            printing(command, &"OK\n".repeat(MILLION))
-        })[0];
+        set_times[0] = by_rkv_alone(stage, words, input, &"OK\n".repeat(MILLION));
         versus(name, &set_times, 4);
     }
+}
+
+/// One of rkv's other ways in, to an empty file.
+fn by_rkv_alone(stage: &Stage, words: &str, input: &str, replies: &str) -> f64 {
+    medians(ROUNDS, 1, |_, _| {
+        stage.empty(Store::Rkv);
+        let mut command = stage.rkv(words);
+        command.stdin(stage.open(input));
+        printing(command, replies)
+    })[0]
 }
 
 fn writes(stage: &Stage, prepare: impl Fn(Store), check: &str) -> Vec<f64> {

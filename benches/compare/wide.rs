@@ -78,6 +78,11 @@ pub fn run(stage: &Stage) {
                 ratio(times)
             );
         }
-        println!("| median of {} commands | | | {:.2}x |", rows.len(), ratio(rows[rows.len() / 2].1));
+        let losses = rows.iter().filter(|(_, times)| ratio(times) < 1.0).count();
+        println!(
+            "| median of {} commands, {losses} of them losses | | | {:.2}x |",
+            rows.len(),
+            ratio(rows[rows.len() / 2].1)
+        );
     }
 }
