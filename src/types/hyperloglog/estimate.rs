@@ -6,12 +6,20 @@ use std::f64::consts::LN_2;
 use super::hash::MAX_RANK;
 use super::{REGISTERS, Registers};
 
+/// How many registers have each rank.
+pub type Tally = [u32; 64];
+
 /// How many distinct items are likely to have made these registers.
 pub fn estimate(registers: &Registers) -> u64 {
-    let mut with_rank = [0u32; 256];
-    for &rank in registers {
-        with_rank[usize::from(rank)] += 1;
+    // Neighbours are often equal, and one counter would make each wait for the one before.
+    let mut lanes: [Tally; 4] = [[0; _]; _];
+    for four in registers.as_chunks::<4>().0 {
+        lanes.iter_mut().zip(four).for_each(|(lane, &rank)| lane[usize::from(rank) % lane.len()] += 1);
     }
+    estimate_by_tally(&std::array::from_fn(|rank| lanes.iter().map(|lane| lane[rank]).sum()))
+}
+
+pub fn estimate_by_tally(with_rank: &Tally) -> u64 {
     let all = REGISTERS as f64;
     let saturated = all * tau((all - f64::from(with_rank[MAX_RANK])) / all);
     let ranked = with_rank[1..MAX_RANK].iter().rfold(saturated, |sum, &count| (sum + f64::from(count)) / 2.0);

@@ -11,6 +11,7 @@ mod sparse;
 
 pub use estimate::estimate;
 
+use self::estimate::estimate_by_tally;
 use self::sparse::Raised;
 use super::Value;
 use super::string::Str;
@@ -99,6 +100,9 @@ impl HyperLogLog {
         if self.header[STALE_AT] & STALE == 0 {
             return Ok(u64::from_le_bytes(std::array::from_fn(|at| self.header[8 + at])));
         }
+        if !self.is_dense() {
+            return Ok(estimate_by_tally(&sparse::tally(&self.body(db)?)?));
+        }
         let mut registers = [0; REGISTERS];
         self.merge_into(db, &mut registers)?;
         Ok(estimate(&registers))
@@ -106,7 +110,7 @@ impl HyperLogLog {
 
     /// Raises each of `union` to at least this value's register.
     pub fn merge_into(&self, db: &mut Reader, union: &mut Registers) -> Result {
-        let body = self.draft.clone().map_or_else(|| self.stored_body(db), Ok)?;
+        let body = self.body(db)?;
         if !self.is_dense() {
             return sparse::merge_into(&body, union);
         }
@@ -120,8 +124,17 @@ impl HyperLogLog {
             self.become_dense(registers);
             return Ok(());
         }
-        let mut set = registers.iter().enumerate().filter(|(_, rank)| **rank > 0);
-        set.try_for_each(|(index, &rank)| self.raise(db, index, rank).map(drop))
+        // Most are zero, so they are passed over a block at a time.
+        let blocks = registers.as_chunks::<32>().0.iter().zip((0..).step_by(32));
+        let all = blocks
+            .filter(|(block, _)| **block != [0; _])
+            .flat_map(|(block, first)| block.iter().zip(first..));
+        all.filter(|(rank, _)| **rank > 0)
+            .try_for_each(|(&rank, index)| self.raise(db, index, rank).map(drop))
+    }
+
+    fn body(&self, db: &mut Reader) -> Result<Vec<u8>> {
+        self.draft.clone().map_or_else(|| self.stored_body(db), Ok)
     }
 
     fn stored_body(&self, db: &mut Reader) -> Result<Vec<u8>> {

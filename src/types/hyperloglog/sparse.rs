@@ -9,9 +9,12 @@
 //! The same registers can be written in many ways. Runs are split and joined just where Redis
 //! does it, so that the bytes are the same and the value turns dense at the same item.
 
+use std::ops::Range;
+
 use arrayvec::ArrayVec;
 
-use super::{CORRUPT, HEADER_BYTES, Registers};
+use super::estimate::Tally;
+use super::{CORRUPT, HEADER_BYTES, REGISTERS, Registers};
 use crate::error::Result;
 
 /// Redis's default `hll-sparse-max-bytes`.
@@ -52,16 +55,27 @@ impl Run {
     }
 }
 
-/// Fails unless the runs cover the registers exactly.
-pub fn merge_into(body: &[u8], union: &mut Registers) -> Result {
-    let (mut at, mut rest) = (0, &mut union[..]);
-    while let Some((run, next)) = Run::read(body, at) {
-        for register in rest.split_off_mut(..run.len).ok_or(CORRUPT)? {
-            *register = run.rank.max(*register);
-        }
-        at = next;
+/// Shows `take` the registers of each run, and their rank. Fails unless they are covered exactly.
+fn each_run(body: &[u8], mut take: impl FnMut(Range<usize>, u8)) -> Result {
+    let (mut at, mut covered) = (0, 0);
+    while let Some((run, next)) = Run::read(body, at).filter(|(run, _)| covered + run.len <= REGISTERS) {
+        take(covered..covered + run.len, run.rank);
+        (at, covered) = (next, covered + run.len);
     }
-    if rest.is_empty() && at == body.len() { Ok(()) } else { Err(CORRUPT) }
+    if covered == REGISTERS && at == body.len() { Ok(()) } else { Err(CORRUPT) }
+}
+
+pub fn merge_into(body: &[u8], union: &mut Registers) -> Result {
+    each_run(body, |run, rank| {
+        if rank > 0 {
+            union[run].iter_mut().for_each(|register| *register = rank.max(*register));
+        }
+    })
+}
+
+pub fn tally(body: &[u8]) -> Result<Tally> {
+    let mut with_rank: Tally = [0; _];
+    each_run(body, |run, rank| with_rank[usize::from(rank)] += run.len() as u32).map(|()| with_rank)
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
