@@ -86,6 +86,6 @@ fn xackdel(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
 /// For commands that only remove: they have changed the stream if something in it is fewer.
 fn save_if_changed(db: &mut Writer, key: &[u8], stream: &mut Stream) -> Result {
     let stored = Stream::open_or_empty(db, key)?;
-    let is_same = stored.len() == stream.len() && stored.pending_len() == stream.pending_len();
+    let is_same = stored.len() == stream.len() && stored.ledger_len() == stream.ledger_len();
     if is_same { Ok(()) } else { stream.save(db, key) }
 }

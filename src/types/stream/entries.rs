@@ -83,9 +83,10 @@ impl Stream {
         }
         let mut encoded = SmallVec::<[u8; 256]>::new();
         for word in fields.iter().map(AsRef::as_ref) {
-            let mut header = [0; 10];
-            let header_len = word.len().encode_var(&mut header);
-            encoded.extend(header.into_iter().take(header_len));
+            match word.len() {
+                short @ ..0x80 => encoded.push(short as u8),
+                long => encoded.extend(long.encode_var_vec()),
+            }
             encoded.extend_from_slice(word);
         }
         self.entries.append(db, &id.to_bytes(), &encoded)?;

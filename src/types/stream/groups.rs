@@ -1,5 +1,6 @@
 //! Consumer groups and their consumers.
 
+use super::ledger::Table;
 use super::{Id, Stream, Walk, malformed};
 use crate::error::Result;
 use crate::store::{Direction, Entry, Millis, Reader, Writer, from_msgpack, to_msgpack};
@@ -24,12 +25,8 @@ impl Group {
         Ok(Self { name: name.to_vec(), serial, last_id, entries_read })
     }
 
-    pub(super) fn prefix(&self) -> [u8; 8] {
-        self.serial.to_be_bytes()
-    }
-
     fn consumer_key(&self, name: &[u8]) -> Vec<u8> {
-        [&self.prefix(), name].concat()
+        [&Table::Consumers.prefix(self.serial), name].concat()
     }
 }
 
@@ -40,7 +37,7 @@ pub struct ConsumerId(pub(super) u64);
 /// A copy of a consumer's state. [`Stream::save_consumer`] stores changes to it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Consumer {
-    /// Its group's serial, then its name.
+    /// Its key in the ledger, which ends with its name.
     key: Vec<u8>,
     id: ConsumerId,
     /// When it last tried to read or claim.
@@ -96,32 +93,32 @@ impl Stream {
 
     /// Removes a group with its consumers and pending entries.
     pub fn remove_group(&mut self, db: &mut Writer, group: &Group) -> Result {
-        let mut consumers = self.consumers(db, group)?;
-        while let Some(consumer) = consumers.next(db)? {
-            let serial = consumer.id.0.to_be_bytes();
-            let held = self.by_consumer.prefix_range(db, &serial)?;
-            self.by_consumer.remove_range(db, held)?;
-            self.names.remove(db, &serial)?;
+        let (mut walk, mut prefixes) = (self.consumers(db, group)?, Vec::new());
+        while let Some(consumer) = walk.next(db)? {
+            prefixes.extend([Table::Names, Table::Held].map(|table| table.prefix(consumer.id.0)));
         }
-        for tree in [&mut self.consumers, &mut self.pending, &mut self.by_age] {
-            let positions = tree.prefix_range(db, &group.prefix())?;
-            tree.remove_range(db, positions)?;
+        prefixes
+            .extend([Table::Consumers, Table::Pending, Table::Ages].map(|table| table.prefix(group.serial)));
+        for prefix in prefixes {
+            let positions = self.ledger.prefix_range(db, &prefix)?;
+            self.ledger.remove_range(db, positions)?;
         }
         self.groups.remove(db, &group.name).map(drop)
     }
 
+    /// No consumer and no pending entry may change during the walk.
     pub fn consumers(&self, db: &mut Reader, group: &Group) -> Result<Walk<Consumer>> {
-        let positions = self.consumers.prefix_range(db, &group.prefix())?;
-        Ok(Walk { cursor: self.consumers.cursor(positions, Direction::Forward), decode: Consumer::decode })
+        let positions = self.ledger.prefix_range(db, &Table::Consumers.prefix(group.serial))?;
+        Ok(Walk { cursor: self.ledger.cursor(positions, Direction::Forward), decode: Consumer::decode })
     }
 
     pub fn consumer(&self, db: &mut Reader, group: &Group, name: &[u8]) -> Result<Option<Consumer>> {
         let key = group.consumer_key(name);
-        self.consumers.get(db, &key)?.map(|value| Consumer::decode((&key, value))).transpose()
+        self.ledger.get(db, &key)?.map(|value| Consumer::decode((&key, value))).transpose()
     }
 
     pub fn consumer_name<'d>(&self, db: &'d mut Reader, id: ConsumerId) -> Result<&'d [u8]> {
-        self.names.get(db, &id.0.to_be_bytes())?.ok_or_else(malformed)
+        self.ledger.get(db, &Table::Names.prefix(id.0))?.ok_or_else(malformed)
     }
 
     /// Adds a consumer, or gives the one of that name these times.
@@ -137,7 +134,7 @@ impl Stream {
             Some(existing) => existing.id,
             None => {
                 let serial = self.next_serial();
-                self.names.put(db, &serial.to_be_bytes(), name)?;
+                self.ledger.put(db, &Table::Names.prefix(serial), name)?;
                 ConsumerId(serial)
             }
         };
@@ -148,15 +145,15 @@ impl Stream {
 
     pub fn save_consumer(&mut self, db: &mut Writer, consumer: &Consumer) -> Result {
         let value = to_msgpack(&(consumer.id.0, consumer.seen, consumer.active))?;
-        self.consumers.put(db, &consumer.key, &value).map(drop)
+        self.ledger.put(db, &consumer.key, &value).map(drop)
     }
 
     /// Removes a consumer with its pending entries, and returns how many those were.
     pub fn remove_consumer(&mut self, db: &mut Writer, group: &Group, consumer: &Consumer) -> Result<u64> {
         let ids = self.pending_of(db, group, consumer.id, Id::ALL)?.ids(db, u64::MAX)?;
         ids.iter().try_for_each(|&id| self.acknowledge(db, group, id).map(drop))?;
-        self.names.remove(db, &consumer.id.0.to_be_bytes())?;
-        self.consumers.remove(db, &consumer.key)?;
+        self.ledger.remove(db, &Table::Names.prefix(consumer.id.0))?;
+        self.ledger.remove(db, &consumer.key)?;
         Ok(ids.len() as u64)
     }
 }

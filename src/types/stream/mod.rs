@@ -1,21 +1,7 @@
 //! Streams: entries in id order, and the consumer groups that read them.
 //!
-//! The record's bytes are the MessagePack array `[last id, largest deleted id, entries added,
-//! last serial]`, where an id is `[milliseconds, sequence]`. The serial is a counter that numbers
-//! groups, consumers and deliveries, from 1. The record has up to seven trees, in which every
-//! number is 8 bytes, big-endian, and an id is two numbers:
-//!
-//! | tree | key | value |
-//! |---|---|---|
-//! | 0 entries | id | each field and value in turn: its length as a varint, then its bytes |
-//! | 1 groups | name | MessagePack `[serial, last delivered id, entries read or nil]` |
-//! | 2 consumers | group's serial, name | MessagePack `[serial, seen time, active time or nil]` |
-//! | 3 names | consumer's serial | name |
-//! | 4 pending | group's serial, id | consumer's serial or 0, delivery time, delivery count, delivery's serial |
-//! | 5 pending by consumer | consumer's serial, id | nothing |
-//! | 6 pending by age | group's serial, 0 if released or else delivery time + 1, delivery's serial | id |
-//!
-//! Times are Unix milliseconds. A stream stays when its last entry goes.
+//! A stream has three trees: its entries, its groups, and the [ledger](ledger) of what those have
+//! delivered. docs/file-format.md has the bytes. A stream stays when its last entry goes.
 //!
 //! To rebuild a stream: start from `Stream::default()`, [`Stream::append`] the entries, set
 //! [`Stream::counters`], then [`Stream::add_group`], [`Stream::add_consumer`] and
@@ -24,6 +10,7 @@
 mod entries;
 mod groups;
 mod id;
+mod ledger;
 mod pending;
 mod progress;
 mod removal;
@@ -58,17 +45,16 @@ pub struct Stream {
     last_serial: u64,
     entries: Tree,
     groups: Tree,
-    consumers: Tree,
-    names: Tree,
-    pending: Tree,
-    by_consumer: Tree,
-    by_age: Tree,
+    ledger: Tree,
 }
 
 impl Value for Stream {
     const KIND: Kind = Kind::Stream;
 
     fn from_record(record: &Record<&[u8]>, _: Millis) -> Result<Self> {
+        if record.trees.len() > 3 {
+            return Err(malformed());
+        }
         let (last_id, max_deleted_id, entries_added, last_serial) = from_msgpack(record.bytes)?;
         Ok(Self {
             deadline: record.deadline,
@@ -76,11 +62,7 @@ impl Value for Stream {
             last_serial,
             entries: record.tree(0),
             groups: record.tree(1),
-            consumers: record.tree(2),
-            names: record.tree(3),
-            pending: record.tree(4),
-            by_consumer: record.tree(5),
-            by_age: record.tree(6),
+            ledger: record.tree(2),
         })
     }
 
@@ -90,15 +72,7 @@ impl Value for Stream {
         let mut head = ArrayVec::<u8, 57>::new();
         rmp_serde::encode::write(&mut head, &(last_id, max_deleted_id, entries_added, self.last_serial))
             .map_err(Error::unusable)?;
-        let trees = [
-            self.entries,
-            self.groups,
-            self.consumers,
-            self.names,
-            self.pending,
-            self.by_consumer,
-            self.by_age,
-        ];
+        let trees = [self.entries, self.groups, self.ledger];
         let used = trees.iter().rposition(|tree| !tree.is_empty()).map_or(0, |last| last + 1);
         let record = Record::new(Kind::Stream, head.as_slice()).with_trees(trees.into_iter().take(used));
         db.put(key, &record.with_deadline(self.deadline))

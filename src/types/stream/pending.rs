@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::id::positions;
+use super::ledger::Table;
 use super::{ConsumerId, Group, Id, Ids, Stream, malformed, pack, unpack};
 use crate::error::Result;
 use crate::store::{Cursor, Direction, Millis, Reader, Tree, Writer};
@@ -42,7 +43,7 @@ impl Delivery {
     }
 
     fn age_key(&self, group: &Group, serial: u64) -> [[u8; 8]; 3] {
-        pack([group.serial, self.owner.map_or(0, |_| age_rank(self.time)), serial])
+        pack([Table::Ages.under(group.serial), self.owner.map_or(0, |_| age_rank(self.time)), serial])
     }
 }
 
@@ -52,14 +53,14 @@ fn age_rank(time: Millis) -> u64 {
 }
 
 /// An id under a group's or a consumer's serial.
-fn key(serial: u64, id: Id) -> [u8; 24] {
+fn key(table: Table, serial: u64, id: Id) -> [u8; 24] {
     let mut key = [0; 24];
-    key.copy_from_slice(pack([serial, id.ms, id.seq]).as_flattened());
+    key.copy_from_slice(pack([table.under(serial), id.ms, id.seq]).as_flattened());
     key
 }
 
-fn look_up(db: &mut Reader, pending: &Tree, group: u64, id: Id) -> Result<Option<(Delivery, u64)>> {
-    pending.get(db, &key(group, id))?.map(Delivery::decode).transpose()
+fn look_up(db: &mut Reader, ledger: &Tree, group: u64, id: Id) -> Result<Option<(Delivery, u64)>> {
+    ledger.get(db, &key(Table::Pending, group, id))?.map(Delivery::decode).transpose()
 }
 
 #[derive(Clone, Copy)]
@@ -69,11 +70,11 @@ enum Order {
     Age,
 }
 
-/// A walk over pending entries. None of the stream's may change while it lasts.
+/// A walk over pending entries. Neither they nor the stream's consumers may change while it lasts.
 pub struct PendingWalk {
     cursor: Cursor,
     order: Order,
-    pending: Tree,
+    ledger: Tree,
     group: u64,
 }
 
@@ -88,7 +89,7 @@ impl PendingWalk {
         };
         let (delivery, _) = match self.order {
             Order::Id => Delivery::decode(self.cursor.current().1)?,
-            _ => look_up(db, &self.pending, self.group, id)?.ok_or_else(malformed)?,
+            _ => look_up(db, &self.ledger, self.group, id)?.ok_or_else(malformed)?,
         };
         Ok(Some((id, delivery)))
     }
@@ -108,9 +109,9 @@ impl PendingWalk {
 }
 
 impl Stream {
-    /// How many entries are pending, in all groups together.
-    pub fn pending_len(&self) -> u64 {
-        self.pending.len()
+    /// Goes down whenever an entry stops being pending.
+    pub fn ledger_len(&self) -> u64 {
+        self.ledger.len()
     }
 
     /// Empty for a released entry.
@@ -119,12 +120,12 @@ impl Stream {
     }
 
     pub fn delivery(&self, db: &mut Reader, group: &Group, id: Id) -> Result<Option<Delivery>> {
-        Ok(look_up(db, &self.pending, group.serial, id)?.map(|(delivery, _)| delivery))
+        Ok(look_up(db, &self.ledger, group.serial, id)?.map(|(delivery, _)| delivery))
     }
 
     /// A group's pending entries among `ids`, in id order.
     pub fn pending(&self, db: &mut Reader, group: &Group, ids: Ids) -> Result<PendingWalk> {
-        let within = positions(db, &self.pending, ids, |id| key(group.serial, id))?;
+        let within = positions(db, &self.ledger, ids, |id| key(Table::Pending, group.serial, id))?;
         Ok(self.walk(group, Order::Id, within))
     }
 
@@ -136,7 +137,7 @@ impl Stream {
         owner: ConsumerId,
         ids: Ids,
     ) -> Result<PendingWalk> {
-        let within = positions(db, &self.by_consumer, ids, |id| key(owner.0, id))?;
+        let within = positions(db, &self.ledger, ids, |id| key(Table::Held, owner.0, id))?;
         Ok(self.walk(group, Order::Consumer, within))
     }
 
@@ -153,8 +154,8 @@ impl Stream {
 
     /// The smallest and the largest id that a group has pending.
     pub fn pending_bounds(&self, db: &mut Reader, group: &Group) -> Result<Option<[Id; 2]>> {
-        let within = self.pending.prefix_range(db, &group.prefix())?;
-        let mut id_at = |position| Id::ending(self.pending.at(db, position)?.0);
+        let within = self.ledger.prefix_range(db, &Table::Pending.prefix(group.serial))?;
+        let mut id_at = |position| Id::ending(self.ledger.at(db, position)?.0);
         (!within.is_empty()).then(|| Ok([id_at(within.start)?, id_at(within.end - 1)?])).transpose()
     }
 
@@ -164,43 +165,39 @@ impl Stream {
         let serial = self.next_serial();
         let owner = delivery.owner.map_or(0, |owner| owner.0);
         let value = pack([owner, delivery.time as u64, delivery.count, serial]);
-        self.pending.put(db, &key(group.serial, id), value.as_flattened())?;
+        self.ledger.put(db, &key(Table::Pending, group.serial, id), value.as_flattened())?;
         if delivery.owner.is_some() {
-            self.by_consumer.put(db, &key(owner, id), &[])?;
+            self.ledger.put(db, &key(Table::Held, owner, id), &[])?;
         }
-        self.by_age.put(db, delivery.age_key(group, serial).as_flattened(), &id.to_bytes()).map(drop)
+        self.ledger.put(db, delivery.age_key(group, serial).as_flattened(), &id.to_bytes()).map(drop)
     }
 
     /// Ends an entry's time as pending, and says whether it was.
     pub fn acknowledge(&mut self, db: &mut Writer, group: &Group, id: Id) -> Result<bool> {
-        Ok(self.unindex(db, group, id)? && self.pending.remove(db, &key(group.serial, id))?)
+        Ok(self.unindex(db, group, id)? && self.ledger.remove(db, &key(Table::Pending, group.serial, id))?)
     }
 
     /// Takes an entry out of the orders by consumer and by age, and says whether it is pending.
     fn unindex(&mut self, db: &mut Writer, group: &Group, id: Id) -> Result<bool> {
-        let Some((old, serial)) = look_up(db, &self.pending, group.serial, id)? else {
+        let Some((old, serial)) = look_up(db, &self.ledger, group.serial, id)? else {
             return Ok(false);
         };
         if let Some(owner) = old.owner {
-            self.by_consumer.remove(db, &key(owner.0, id))?;
+            self.ledger.remove(db, &key(Table::Held, owner.0, id))?;
         }
-        self.by_age.remove(db, old.age_key(group, serial).as_flattened())?;
+        self.ledger.remove(db, old.age_key(group, serial).as_flattened())?;
         Ok(true)
     }
 
     fn aged(&self, db: &mut Reader, group: &Group, last_rank: u64) -> Result<PendingWalk> {
-        let start = self.by_age.rank(db, &group.prefix())?;
-        let end = self.by_age.rank(db, pack([group.serial, last_rank + 1]).as_flattened())?;
+        let start = self.ledger.rank(db, &Table::Ages.prefix(group.serial))?;
+        let end =
+            self.ledger.rank(db, pack([Table::Ages.under(group.serial), last_rank + 1]).as_flattened())?;
         Ok(self.walk(group, Order::Age, start..end))
     }
 
     fn walk(&self, group: &Group, order: Order, positions: Range<u64>) -> PendingWalk {
-        let tree = match order {
-            Order::Id => &self.pending,
-            Order::Consumer => &self.by_consumer,
-            Order::Age => &self.by_age,
-        };
-        let cursor = tree.cursor(positions, Direction::Forward);
-        PendingWalk { cursor, order, pending: self.pending, group: group.serial }
+        let cursor = self.ledger.cursor(positions, Direction::Forward);
+        PendingWalk { cursor, order, ledger: self.ledger, group: group.serial }
     }
 }
