@@ -62,12 +62,11 @@ impl<'a> Line<'a> {
         Error::prefixed(String::from_utf8_lossy(&self.args().concat()))
     }
 
-    fn id(self) -> CommandId {
+    pub(super) fn id(self) -> CommandId {
         CommandId([self.0[4], self.0[5], self.0[6]])
     }
 
     /// The words after the command's name.
-    #[inline]
     pub fn args(self) -> Words<'a> {
         let mut words = Words::new();
         self.words().for_each(|word| words.push(word));

@@ -9,7 +9,7 @@ use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
 
 use super::batch::{Line, Lines};
-use crate::commands::{Handler, KeyArgs};
+use crate::commands::{CommandId, Handler, KeyArgs};
 use crate::order::compare;
 use crate::types::hash::PACKED_FIELDS;
 use crate::types::set::PACKED_INTEGERS;
@@ -18,6 +18,7 @@ use crate::types::set::PACKED_INTEGERS;
 /// it keep theirs until they have named more elements than any packed form holds.
 const SURELY_LARGE: usize = 1 + if PACKED_FIELDS > PACKED_INTEGERS { PACKED_FIELDS } else { PACKED_INTEGERS };
 const TRACKED_KEYS: usize = 1024;
+const LINES_LOOKED_AT: usize = 512;
 
 /// The one key that the line touches. A rejected line touches none, so any will do.
 #[inline]
@@ -44,14 +45,14 @@ fn only_element(line: Line<'_>) -> Option<&[u8]> {
 pub fn is_scattered(lines: Lines) -> bool {
     let (mut places, mut count, mut descents) = (HashSet::default(), 0, 0);
     let mut previous: (&[u8], &[u8]) = (&[], &[]);
-    for line in lines.take(1024) {
+    for line in lines.take(LINES_LOOKED_AT) {
         let place = (only_key(line).unwrap_or_default(), only_element(line).unwrap_or_default());
         descents +=
             usize::from(compare(place.0, previous.0).then_with(|| compare(place.1, previous.1)).is_lt());
-        places.insert(place);
+        places.insert(FixedState::default().hash_one(place));
         (previous, count) = (place, count + 1);
     }
-    descents > count / 64 && places.len() > count / 8
+    descents > count / 64 && places.len() > count / 4
 }
 
 #[derive(Debug, Default)]
@@ -65,7 +66,7 @@ struct Streak {
     /// Sorts before the element, and goes up whenever sorting by element starts or stops, so
     /// that nothing is moved across those points.
     phase: u32,
-    command: &'static str,
+    command: Option<CommandId>,
     /// Hashes of the elements so far, until there are [`SURELY_LARGE`] of them.
     elements: HashSet<u64>,
 }
@@ -84,7 +85,7 @@ impl Locality {
         let Some(streak) = self.streak(key, element.is_some()) else {
             return take(&[key]);
         };
-        let command = line.known_command().filter(|_| element.is_some()).map_or("", |command| command.name);
+        let command = element.map(|_| line.id());
         if streak.command != command {
             streak.phase += u32::from(streak.is_by_element());
             streak.command = command;

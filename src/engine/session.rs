@@ -1,6 +1,6 @@
 //! Runs lines inside a transaction, and keeps what outlives one: SELECT, MULTI and WATCH.
 
-use super::batch::{Line, Lines};
+use super::batch::{Line, Lines, Words};
 use super::multi::{self, Admission};
 use super::script::{Script, Sorted, Stretch};
 use super::target::{OnError, Outcome};
@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::reply::{Place, Reorder, Replies};
 use crate::signals;
 use crate::spool::Spool;
-use crate::store::{DbIndex, Fingerprint, Writer};
+use crate::store::{DbIndex, Fingerprint, WorkOrder, Writer};
 
 /// Cheap to clone, so that a transaction that starts again can start from the same state.
 #[derive(Debug, Clone, Default)]
@@ -110,6 +110,7 @@ impl<'r, 't> Run<'r, 't> {
         let mut reorder = Reorder::new(lines.lines);
         let earlier = std::mem::take(self.out);
         let mut first_failure = (u64::MAX, Ok(()));
+        self.db.expect(WorkOrder::ByKey);
         let result = lines.each(|number, line| {
             if number > first_failure.0 {
                 return Ok(());
@@ -120,6 +121,7 @@ impl<'r, 't> Run<'r, 't> {
             }
             signals::check()
         });
+        self.db.expect(WorkOrder::Any);
         let unordered = std::mem::replace(self.out, earlier);
         result.and(first_failure.1)?;
         reorder.finish(&unordered, self.out)
@@ -136,7 +138,9 @@ impl<'r, 't> Run<'r, 't> {
                 return Err(multi::BROKEN_EXEC);
             }
         };
-        let words = line.args();
+        // Filled where it stands: moving the words would cost more than finding them.
+        let mut words = Words::new();
+        line.words().for_each(|word| words.push(word));
         let args = &mut Args::new(command.name, &words);
         self.out.columns((command.columns)(&words))?;
         match command.handler {

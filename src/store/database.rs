@@ -45,7 +45,7 @@ pub struct Database {
     /// How long a transaction may wait for other processes.
     pub timeout: Duration,
     pub clock: Clock,
-    /// The size at which the write buffer spills.
+    /// The most that the write buffer may grow to.
     pub buffer_bytes: usize,
 }
 

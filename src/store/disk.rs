@@ -1,6 +1,5 @@
 //! The one redb table, seen through whichever kind of transaction is open.
 
-use std::ops::RangeInclusive;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use redb::{AccessGuard, ReadOnlyTable, ReadableTable, Table, TableDefinition};
@@ -44,10 +43,6 @@ impl<'t> Disk<'t> {
             Self::Open(table) => Ok(table),
             _ => Err(Error::NeedsWriter),
         }
-    }
-
-    pub fn remove_range(&mut self, rows: RangeInclusive<u128>) -> Result {
-        Ok(self.table()?.retain_in(rows, |_, _| false)?)
     }
 }
 

@@ -27,6 +27,9 @@ pub struct Entries {
 pub(super) fn parse_entry(bytes: &[u8]) -> Option<(Entry<'_>, usize)> {
     let (key_len, value_len, header) = match *bytes {
         [key_len @ ..0x80, value_len @ ..0x80, ..] => (key_len.into(), value_len.into(), 2),
+        [key_len @ ..0x80, low, high @ ..0x80, ..] => {
+            (key_len.into(), usize::from(low & 0x7f) | usize::from(high) << 7, 3)
+        }
         _ => long_lengths(bytes)?,
     };
     let size = header + key_len + value_len;

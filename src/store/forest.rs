@@ -6,11 +6,10 @@
 use foldhash::HashMap;
 
 use super::deferred::Deferred;
-use super::disk::Disk;
-use super::entries::Entries;
-use super::node::{Address, Child, Node, ROOT, Stamp};
+use super::node::{Address, Node, ROOT};
+use super::pager::Pager;
 use super::tree::Tree;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::signals;
 
 const RECENT: usize = 16;
@@ -25,110 +24,16 @@ pub(super) struct Forest<'t> {
     recent: [(u64, usize); RECENT],
     pub pager: Pager<'t>,
     pub deferred: Deferred,
-    budget: usize,
-}
-
-/// Moves nodes between redb and memory, and numbers the new ones.
-pub(super) struct Pager<'t> {
-    pub disk: Disk<'t>,
-    pub stamp: Stamp,
-    pub next_id: u64,
-    /// Trees and nodes from this number on have never been written to redb.
-    first_unwritten: u64,
-    freed: Vec<Address>,
-    rescued: Entries,
-    pub heap_bytes: usize,
-    pub changed: bool,
-}
-
-impl Pager<'_> {
-    /// Every change starts here, so that a snapshot refuses it before anything has moved.
-    #[inline]
-    pub fn begin_change(&mut self) -> Result {
-        if !self.disk.is_writable() {
-            return Err(Error::NeedsWriter);
-        }
-        self.changed = true;
-        Ok(())
-    }
-
-    pub fn new_id(&mut self) -> u64 {
-        self.next_id += 1;
-        self.next_id - 1
-    }
-
-    pub fn free(&mut self, address: Address) {
-        if address.tree.max(address.node) < self.first_unwritten {
-            self.freed.push(address);
-        }
-    }
-
-    /// Reads a node, and holds it to what its parent says about it.
-    pub fn read(&self, address: Address, stamp: Stamp, count: u64) -> Result<Box<Node>> {
-        signals::check()?;
-        let row = self.disk.get(address.row())?.ok_or_else(|| address.damaged("is missing"))?;
-        let (node, written) = Node::decode(address, row.value())?;
-        if written != stamp || node.count() != count {
-            return Err(address.damaged("is not the version that its parent names"));
-        }
-        Ok(Box::new(node))
-    }
-
-    #[inline(always)]
-    pub fn load<'n>(&mut self, tree: u64, child: &'n mut Child) -> Result<&'n mut Node> {
-        Ok(match &mut child.loaded {
-            Some(node) => node,
-            empty => empty.insert(self.read_and_keep(
-                Address { tree, node: child.id },
-                child.stamp,
-                child.count,
-            )?),
-        })
-    }
-
-    #[cold]
-    fn read_and_keep(&mut self, address: Address, stamp: Stamp, count: u64) -> Result<Box<Node>> {
-        self.read(address, stamp, count).inspect(|node| self.heap_bytes += node.heap_bytes())
-    }
-
-    /// After a node failed to load: the value under `key`, if its own checksum vouches for it.
-    /// Anything else is the `damage`, never a miss.
-    #[cold]
-    pub fn rescue(&mut self, address: Address, key: &[u8], damage: Error) -> Result<Option<&[u8]>> {
-        self.rescued = match self.disk.get(address.row()) {
-            // A node that passes its checksum was refused for being an old copy.
-            Ok(Some(row)) if Node::decode(address, row.value()).is_err() => Node::rescue(row.value()).sound,
-            _ => return Err(damage),
-        };
-        self.rescued.position(key).map(|at| Some(self.rescued.get(at).1)).ok_or(damage)
-    }
-
-    /// Makes a changed node the child of another.
-    pub fn adopt(&mut self, node: Node) -> Child {
-        self.heap_bytes += node.heap_bytes();
-        Child { id: self.new_id(), count: node.count(), stamp: self.stamp, loaded: Some(Box::new(node)) }
-    }
 }
 
 impl<'t> Forest<'t> {
-    pub fn new(disk: Disk<'t>, stamp: Stamp, next_id: u64, budget: usize) -> Self {
-        let pager = Pager {
-            disk,
-            stamp,
-            next_id,
-            first_unwritten: next_id,
-            freed: Vec::new(),
-            rescued: Entries::default(),
-            heap_bytes: 0,
-            changed: false,
-        };
+    pub fn new(pager: Pager<'t>) -> Self {
         Self {
             roots: Vec::new(),
             slots: HashMap::default(),
             recent: NO_RECENT,
             pager,
             deferred: Deferred::default(),
-            budget,
         }
     }
 
@@ -144,7 +49,7 @@ impl<'t> Forest<'t> {
     #[inline(always)]
     pub fn prepare(&mut self, tree: &Tree) -> Result<usize> {
         match self.recent[tree.id as usize % RECENT] {
-            (id, slot) if id == tree.id && self.pager.heap_bytes <= self.budget => Ok(slot),
+            (id, slot) if id == tree.id && !self.pager.is_full() => Ok(slot),
             _ => self.prepare_afresh(tree),
         }
     }
@@ -159,7 +64,7 @@ impl<'t> Forest<'t> {
         if self.deferred.trees.contains_key(&tree.id) {
             self.catch_up()?;
         }
-        if self.pager.heap_bytes > self.budget {
+        if self.pager.is_full() && !self.pager.budget.grow() {
             self.spill()?;
             self.roots.clear();
             self.slots.clear();
@@ -169,8 +74,10 @@ impl<'t> Forest<'t> {
         let slot = match self.slots.get(&tree.id) {
             Some(&slot) => slot,
             None => {
-                let root = self.pager.read(Address { tree: tree.id, node: ROOT }, tree.stamp, tree.len)?;
-                self.hold(tree.id, *root)
+                let address = Address { tree: tree.id, node: ROOT };
+                let root = self.pager.read(address, tree.stamp, tree.len)?;
+                self.pager.count_in(address, &root);
+                self.hold(tree.id, root)
             }
         };
         self.recent[tree.id as usize % RECENT] = (tree.id, slot);
@@ -178,7 +85,6 @@ impl<'t> Forest<'t> {
     }
 
     fn hold(&mut self, tree: u64, root: Node) -> usize {
-        self.pager.heap_bytes += root.heap_bytes();
         self.roots.push(root);
         self.slots.insert(tree, self.roots.len() - 1);
         self.roots.len() - 1
@@ -202,6 +108,7 @@ impl<'t> Forest<'t> {
         self.pager.begin_change()?;
         let mut root = Node { guarded, dirty: true, ..Node::default() };
         root.insert(0, key, value);
+        self.pager.heap_bytes += root.heap_bytes();
         self.hold(id, root);
         Ok(Tree { id, len: 1, stamp: self.pager.stamp })
     }
@@ -211,14 +118,13 @@ impl<'t> Forest<'t> {
         self.pager.begin_change()?;
         self.deferred.trees.remove(&tree);
         self.forget_recent(tree);
-        if let Some(slot) = self.slots.remove(&tree) {
-            // The slot itself is not given back until the next spill, so it goes on counting.
-            let freed = loaded_bytes(&std::mem::take(&mut self.roots[slot])) - size_of::<Node>();
-            self.pager.heap_bytes = self.pager.heap_bytes.saturating_sub(freed);
-        }
-        if tree < self.pager.first_unwritten {
-            let row = |node| Address { tree, node }.row();
-            self.pager.disk.remove_range(row(ROOT)..=row(u64::MAX))?;
+        let root = self.slots.remove(&tree).map(|slot| std::mem::take(&mut self.roots[slot]));
+        // The slot itself is not given back until the next spill, so it goes on counting.
+        let freed = root.as_ref().map_or(0, |root| loaded_bytes(root) - size_of::<Node>());
+        self.pager.heap_bytes = self.pager.heap_bytes.saturating_sub(freed);
+        match root {
+            Some(root) if root.is_leaf() => self.pager.free(Address { tree, node: ROOT }),
+            _ => self.pager.free_tree(tree)?,
         }
         Ok(())
     }
@@ -238,18 +144,7 @@ impl<'t> Forest<'t> {
         for (&tree, &slot) in &self.slots {
             collect_dirty(Address { tree, node: ROOT }, &self.roots[slot], &mut dirty);
         }
-        dirty.sort_unstable_by_key(|(address, _)| *address);
-        self.pager.freed.sort_unstable();
-        let table = self.pager.disk.table()?;
-        for address in self.pager.freed.drain(..) {
-            table.remove(address.row())?;
-        }
-        let mut row = Vec::new();
-        for (address, node) in dirty {
-            node.encode(address, self.pager.stamp, &mut row);
-            table.insert(address.row(), row.as_slice())?;
-        }
-        self.pager.first_unwritten = self.pager.next_id;
+        self.pager.write(dirty)?;
         signals::check()
     }
 }

@@ -3,6 +3,7 @@
 //! This is the only layer that knows redb. docs/file-format.md describes the bytes.
 
 mod backend;
+mod budget;
 mod byte_lock;
 mod create;
 mod cursor;
@@ -17,12 +18,14 @@ mod manifest;
 mod node;
 mod open;
 mod overlay;
+mod pager;
 mod record;
 mod rows;
 mod salvage;
 mod tree;
 mod watcher;
 
+pub use budget::WorkOrder;
 pub use byte_lock::ByteLock;
 pub use cursor::{Cursor, Direction};
 pub use database::{Clock, Database, Done, Intent};

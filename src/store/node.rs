@@ -24,7 +24,7 @@ pub(super) type Stamp = u32;
 /// The root's number in every tree, so that a handle stays valid as the tree grows.
 pub(super) const ROOT: u64 = 0;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Address {
     pub tree: u64,
     pub node: u64,
@@ -33,6 +33,11 @@ pub(super) struct Address {
 impl Address {
     pub fn row(self) -> u128 {
         u128::from(self.tree) << 64 | u128::from(self.node)
+    }
+
+    /// What the node was numbered when it was made. No other node has the same.
+    pub fn number(self) -> u64 {
+        self.tree.max(self.node)
     }
 
     /// Covers the address too, so that bytes found under another row fail.
@@ -195,7 +200,7 @@ impl Node {
         self.dirty = true;
     }
 
-    pub fn encode(&self, address: Address, stamp: Stamp, row: &mut Vec<u8>) {
+    pub fn encode<'r>(&self, address: Address, stamp: Stamp, row: &'r mut Vec<u8>) -> &'r [u8] {
         row.clear();
         row.reserve_exact(self.encoded_len());
         row.extend([0; 4]);
@@ -211,6 +216,7 @@ impl Node {
         }
         let checksum = address.checksum(&row[4..]);
         row[..4].copy_from_slice(&checksum);
+        row
     }
 
     pub fn decode(address: Address, row: &[u8]) -> Result<(Self, Stamp)> {

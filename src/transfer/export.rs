@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::glob;
 use crate::progress::Progress;
 use crate::spool::Spool;
-use crate::store::{DbIndex, Reader, Record};
+use crate::store::{DbIndex, Reader, Record, WorkOrder};
 
 /// Which keys. The default is all of them.
 #[derive(Debug, Clone, Copy, Default)]
@@ -40,6 +40,7 @@ impl Selection<'_> {
         }
         let total = ranges.iter().map(|(_, range)| range.end.saturating_sub(range.start)).sum();
         let mut progress = Progress::new(label, Some(total));
+        db.expect(WorkOrder::ByKey);
         for (index, range) in ranges {
             db.select(index);
             let mut keys = db.keys_at(range);

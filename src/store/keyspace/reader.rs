@@ -10,7 +10,7 @@ use super::DbIndex;
 use crate::error::{Error, Result};
 use crate::store::forest::Forest;
 use crate::store::manifest::{Manifest, Space};
-use crate::store::{Cursor, Direction, Kind, Millis, Record, Tree, deadline_key};
+use crate::store::{Cursor, Direction, Kind, Millis, Record, Tree, WorkOrder, deadline_key};
 
 pub struct Reader<'t> {
     pub(in crate::store) forest: Forest<'t>,
@@ -46,6 +46,11 @@ impl<'t> Reader<'t> {
     /// How much of the file holds data. Reads all of it, and leaves out the write buffer.
     pub fn live_bytes(&self) -> Result<u64> {
         self.forest.pager.disk.stored_bytes()
+    }
+
+    /// A hint, which changes only speed and memory.
+    pub fn expect(&mut self, order: WorkOrder) {
+        self.forest.pager.budget.expect(order);
     }
 
     pub fn selected(&self) -> DbIndex {

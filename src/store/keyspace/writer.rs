@@ -11,6 +11,7 @@ use crate::error::{Error, Result};
 use crate::store::disk::Disk;
 use crate::store::forest::Forest;
 use crate::store::manifest::{Manifest, Space};
+use crate::store::pager::Pager;
 use crate::store::record::same_ties;
 use crate::store::{Database, Direction, Millis, Record, Tree, Trees, deadline_key, split_deadline_key};
 
@@ -54,7 +55,7 @@ impl<'t> Writer<'t> {
     pub(in crate::store) fn begin(database: &'t Database, disk: Disk<'t>, manifest: Manifest) -> Self {
         let stamp = manifest.stamp.wrapping_add(1);
         let reader = Reader {
-            forest: Forest::new(disk, stamp, manifest.next_id, database.buffer_bytes),
+            forest: Forest::new(Pager::new(disk, stamp, manifest.next_id, database.buffer_bytes)),
             manifest,
             path: Path::new(&database.path),
             selected: DbIndex::default(),

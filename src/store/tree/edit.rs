@@ -2,8 +2,9 @@
 
 use super::{Seek, Tree};
 use crate::error::Result;
-use crate::store::forest::{Forest, Pager};
+use crate::store::forest::Forest;
 use crate::store::node::{Address, Node};
+use crate::store::pager::Pager;
 
 /// Where a seek ended in its leaf: `Ok` on an entry, `Err` in the gap where the key would go.
 type Found = Result<usize, usize>;

@@ -72,12 +72,13 @@ impl Forest<'_> {
             let child = &mut node.children[at];
             count = child.count;
             if child.loaded.is_none() && !keep {
-                let read = pager.read(Address { tree: tree.id, node: child.id }, child.stamp, count)?;
+                let address = Address { tree: tree.id, node: child.id };
+                let read = pager.read(address, child.stamp, count)?;
                 if read.is_leaf() {
                     return Ok(look(&read.entries, index as usize));
                 }
-                pager.heap_bytes += read.heap_bytes();
-                child.loaded = Some(read);
+                pager.count_in(address, &read);
+                child.loaded = Some(Box::new(read));
             }
             node = pager.load(tree.id, child)?;
         }
