@@ -88,7 +88,7 @@ impl Script {
 
     /// Call after the last line.
     pub fn finish(&mut self) -> Result {
-        self.planner.take().map_or(Ok(()), |mut planner| self.end_stretch(&mut planner))
+        self.planner.take().map_or(Ok(()), |mut planner| self.end_stretch(&mut planner, Sorter::seal_last))
     }
 
     /// Whether it is long and has a command that can write, so that trying it on a snapshot first
@@ -140,7 +140,7 @@ impl Script {
                 Some(Handler::Control(Control::Exec | Control::Discard)) => planner.in_multi = false,
                 _ => {}
             }
-            self.end_stretch(planner)?;
+            self.end_stretch(planner, Sorter::seal)?;
             return self.keep_in_order(line.as_bytes());
         }
         if planner.sorted_lines > 0 {
@@ -150,7 +150,7 @@ impl Script {
         planner.sample_lines += 1;
         if planner.sample_lines == SAMPLE_LINES {
             if !is_scattered(Lines::new(&planner.sample)) {
-                return self.end_stretch(planner);
+                return self.end_stretch(planner, Sorter::seal);
             }
             planner.sample_lines = 0;
             Lines::new(&std::mem::take(&mut planner.sample)).try_for_each(|line| self.sort(planner, line))?;
@@ -167,11 +167,11 @@ impl Script {
         Ok(())
     }
 
-    fn end_stretch(&mut self, planner: &mut Planner) -> Result {
+    fn end_stretch(&mut self, planner: &mut Planner, seal: fn(&mut Sorter) -> Result<Group>) -> Result {
         if planner.sorted_lines > 0 {
             let (lines, bytes) =
                 (std::mem::take(&mut planner.sorted_lines), std::mem::take(&mut planner.sorted_bytes));
-            self.parts.push(Part::Sorted { group: self.sorter.seal()?, lines, bytes });
+            self.parts.push(Part::Sorted { group: seal(&mut self.sorter)?, lines, bytes });
             planner.locality = Locality::default();
         } else if std::mem::take(&mut planner.sample_lines) > 0 {
             self.keep_in_order(&planner.sample)?;

@@ -8,7 +8,9 @@ use crate::spool::Spool;
 
 /// This many neighbouring replies are put in order together.
 const BUCKET_BITS: u32 = 15;
-const BLOCK_BYTES: usize = 16 << 10;
+/// The buckets share this much memory, and spool what does not fit.
+const MEMORY_BYTES: usize = 2 << 20;
+const SMALLEST_BLOCK: usize = 16 << 10;
 /// A longer reply stays where it was written, and its bucket only points to it.
 const LONGEST_COPIED: u64 = 255;
 
@@ -23,6 +25,7 @@ struct Bucket {
 pub struct Reorder {
     buckets: Vec<Bucket>,
     blocks: Spool,
+    block_bytes: usize,
     /// Where the long replies written so far end.
     settled: u64,
 }
@@ -30,8 +33,9 @@ pub struct Reorder {
 impl Reorder {
     /// For the replies numbered from 0 up to `count`, which are written to a `Replies` that starts empty.
     pub fn new(count: u64) -> Self {
-        let buckets = (0..count.div_ceil(1 << BUCKET_BITS)).map(|_| Bucket::default()).collect();
-        Self { buckets, blocks: Spool::default(), settled: 0 }
+        let buckets: Vec<_> = (0..count.div_ceil(1 << BUCKET_BITS)).map(|_| Bucket::default()).collect();
+        let block_bytes = (MEMORY_BYTES / buckets.len().max(1)).max(SMALLEST_BLOCK);
+        Self { buckets, blocks: Spool::default(), block_bytes, settled: 0 }
     }
 
     /// Takes the reply that has just been written to `unordered`.
@@ -53,7 +57,7 @@ impl Reorder {
                 self.settled = end;
             }
         }
-        if bucket.latest.len() > BLOCK_BYTES {
+        if bucket.latest.len() > self.block_bytes {
             bucket.blocks.push(self.blocks.len()..self.blocks.len() + bucket.latest.len() as u64);
             self.blocks.push(&bucket.latest)?;
             bucket.latest.clear();
@@ -66,18 +70,22 @@ impl Reorder {
         out.may_hold_failures |= unordered.may_hold_failures;
         let (mut notes, mut starts, mut long) = (Vec::new(), Vec::new(), Vec::new());
         for bucket in self.buckets {
-            notes.clear();
+            if bucket.blocks.is_empty() {
+                notes = bucket.latest;
+            } else {
+                notes.clear();
+                notes.extend(bucket.latest);
+            }
             bucket.blocks.into_iter().try_for_each(|block| self.blocks.append_to(block, &mut notes))?;
-            notes.extend(bucket.latest);
             starts.clear();
             starts.resize(1 << BUCKET_BITS, 0);
             let (mut at, mut count) = (0, 0);
             while let [low, high, len, ..] = notes[at..] {
-                starts[usize::from(u16::from_le_bytes([low, high]))] = at + 2;
+                starts[usize::from(u16::from_le_bytes([low, high]))] = at as u32 + 2;
                 at += 3 + if len == 0 { 16 } else { usize::from(len) };
                 count += 1;
             }
-            for &start in &starts[..count] {
+            for start in starts[..count].iter().map(|&start| start as usize) {
                 let (len, note) = (usize::from(notes[start]), &notes[start + 1..]);
                 if len > 0 {
                     out.spool.push(&note[..len])?;

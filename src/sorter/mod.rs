@@ -34,14 +34,21 @@ fn lengths(bytes: &[u8]) -> Option<[usize; 2]> {
     Some([header as u32 as usize, (header >> 32) as usize])
 }
 
-/// Sorted runs that belong together.
-#[derive(Debug, Default)]
-pub struct Group(Vec<Range<u64>>);
+/// Records that are sorted together.
+#[derive(Debug)]
+pub struct Group(Stored);
+
+#[derive(Debug)]
+enum Stored {
+    /// Where its runs are in the spool.
+    Runs(Vec<Range<u64>>),
+    InMemory(Window),
+}
 
 #[derive(Debug, Default)]
 struct Runs {
     spool: Spool,
-    open: Group,
+    open: Vec<Range<u64>>,
     /// A window's buffers, kept for the next.
     spare: Window,
 }
@@ -49,8 +56,10 @@ struct Runs {
 impl Runs {
     fn add(&mut self, mut window: Window) -> Result {
         let start = self.spool.len();
-        window.drain_sorted(|record| self.spool.push(record))?;
-        self.open.0.push(start..self.spool.len());
+        window.sort();
+        window.records().try_for_each(|record| self.spool.push(record))?;
+        window.clear();
+        self.open.push(start..self.spool.len());
         self.spare = window;
         Ok(())
     }
@@ -77,24 +86,38 @@ impl Sorter {
         self.join()?;
         let window = std::mem::replace(&mut self.window, std::mem::take(&mut self.runs.spare));
         self.runs.add(window)?;
-        Ok(std::mem::take(&mut self.runs.open))
+        Ok(Group(Stored::Runs(std::mem::take(&mut self.runs.open))))
+    }
+
+    /// As [`Self::seal`], but a group that fits one window stays there. Memory is bounded only
+    /// if no other group follows.
+    pub fn seal_last(&mut self) -> Result<Group> {
+        if self.worker.is_some() {
+            return self.seal();
+        }
+        self.window.sort();
+        Ok(Group(Stored::InMemory(std::mem::take(&mut self.window))))
     }
 
     /// Shows `take` a sealed group's keys and payloads in key order, equal keys as they came.
     pub fn replay(&self, group: &Group, take: impl FnMut(&[u8], &[u8]) -> Result) -> Result {
-        merge::merge(&self.runs.spool, &group.0, take)
+        match &group.0 {
+            Stored::Runs(runs) => merge::merge(&self.runs.spool, runs, take),
+            Stored::InMemory(window) => window.replay(take),
+        }
     }
 
     /// As [`Self::replay`] for all that has been pushed, which is then forgotten.
-    pub fn drain(&mut self, mut take: impl FnMut(&[u8], &[u8]) -> Result) -> Result {
-        if self.worker.is_none() {
-            return self.window.drain_sorted(|record| {
-                split_record(record).map_or(Ok(()), |(key, payload, _)| take(key, payload))
-            });
-        }
-        let group = self.seal()?;
+    pub fn drain(&mut self, take: impl FnMut(&[u8], &[u8]) -> Result) -> Result {
+        let group = self.seal_last()?;
         self.replay(&group, take)?;
-        self.runs.spool = Spool::default();
+        match group.0 {
+            Stored::Runs(_) => self.runs.spool = Spool::default(),
+            Stored::InMemory(window) => {
+                self.window = window;
+                self.window.clear();
+            }
+        }
         Ok(())
     }
 

@@ -28,21 +28,35 @@ impl Window {
         payload.iter().for_each(|part| self.records.extend_from_slice(part));
     }
 
-    /// Hands over each whole record in order, and leaves the window empty.
-    pub fn drain_sorted(&mut self, mut take: impl FnMut(&[u8]) -> Result) -> Result {
-        if self.order.len() > 1 {
-            self.sort();
-        }
-        let taken = self.order.drain(..).try_for_each(|item| {
-            let record = &self.records[item as u32 as usize..];
-            split_record(record).map_or(Ok(()), |(.., size)| take(&record[..size]))
-        });
+    /// Each whole record, in the order that [`Self::sort`] gave them.
+    pub fn records(&self) -> impl Iterator<Item = &[u8]> {
+        // Looking at many first lets the processor wait for memory once, not once a record.
+        let glance = |items: &&[u128]| {
+            let byte = |at: usize| self.records.get(at).copied().unwrap_or_default();
+            let starts = items.iter().map(|&item| item as u32 as usize);
+            std::hint::black_box(starts.fold(0, |all, start| all ^ byte(start) ^ byte(start + 64)));
+        };
+        self.order.chunks(32).inspect(glance).flatten().filter_map(|&item| {
+            let rest = &self.records[item as u32 as usize..];
+            split_record(rest).map(|(.., size)| &rest[..size])
+        })
+    }
+
+    /// Shows `take` the key and the payload of each of [`Self::records`].
+    pub fn replay(&self, mut take: impl FnMut(&[u8], &[u8]) -> Result) -> Result {
+        self.records().filter_map(split_record).try_for_each(|(key, payload, _)| take(key, payload))
+    }
+
+    pub fn clear(&mut self) {
         self.records.clear();
-        taken
+        self.order.clear();
     }
 
     /// Sorts by the first bytes, then each group that ties by the next, and so on.
-    fn sort(&mut self) {
+    pub fn sort(&mut self) {
+        if self.order.len() < 2 {
+            return;
+        }
         // Lets every key be read sixteen bytes at a time.
         self.records.extend_from_slice(&[0; 16]);
         let mut unsorted = vec![(0..self.order.len(), 0)];
