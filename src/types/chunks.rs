@@ -18,18 +18,27 @@ fn chunk_key(offset: u64) -> [u8; 4] {
     ((offset / CHUNK_BYTES) as u32).to_be_bytes()
 }
 
+/// Fills `into` with the start of `stored`, then with zeros.
+#[inline]
+pub(super) fn copy_padded(stored: &[u8], into: &mut [u8]) {
+    if let Some(enough) = stored.get(..into.len()) {
+        return into.copy_from_slice(enough);
+    }
+    into[..stored.len()].copy_from_slice(stored);
+    into[stored.len()..].fill(0);
+}
+
 impl Chunks {
     /// Fills `into` with the bytes from `offset` on.
+    #[inline]
     pub fn read_into(&self, db: &mut Reader, mut offset: u64, mut into: &mut [u8]) -> Result {
-        into.fill(0);
         while !into.is_empty() {
             let within = (offset % CHUNK_BYTES) as usize;
             let part;
             (part, into) = into.split_at_mut(into.len().min(CHUNK_BYTES as usize - within));
             let chunk = self.tree.get(db, &chunk_key(offset))?.unwrap_or_default();
             let stored = chunk.get(within..).unwrap_or_default();
-            let len = stored.len().min(part.len());
-            part[..len].copy_from_slice(&stored[..len]);
+            copy_padded(stored, part);
             offset += part.len() as u64;
         }
         Ok(())

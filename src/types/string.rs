@@ -5,7 +5,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::Value;
-use super::chunks::{Chunks, Pieces};
+use super::chunks::{Chunks, Pieces, copy_padded};
 use crate::error::{Error, Result};
 use crate::limits::VALUE_BYTES;
 use crate::number::parse_int;
@@ -104,10 +104,7 @@ impl Str {
     pub fn read_into(&self, db: &mut Reader, offset: u64, into: &mut [u8]) -> Result {
         match &self.body {
             Body::Inline(bytes) => {
-                let stored = bytes.get(offset as usize..).unwrap_or_default();
-                let (known, past_end) = into.split_at_mut(stored.len().min(into.len()));
-                known.copy_from_slice(&stored[..known.len()]);
-                past_end.fill(0);
+                copy_padded(bytes.get(offset as usize..).unwrap_or_default(), into);
                 Ok(())
             }
             Body::Chunked { chunks, .. } => chunks.read_into(db, offset, into),

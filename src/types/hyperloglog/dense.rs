@@ -26,12 +26,17 @@ pub fn raise(bytes: &mut [u8], index: usize, rank: u8) -> bool {
     old < rank
 }
 
-pub fn merge_into(body: &[u8], union: &mut Registers) {
-    for (&[low, middle, high], four) in body.as_chunks().0.iter().zip(union.as_chunks_mut::<4>().0) {
+/// The registers, four at a time.
+pub fn unpack(body: &[u8]) -> impl Iterator<Item = [u8; 4]> {
+    body.as_chunks().0.iter().map(|&[low, middle, high]| {
         let packed = u32::from_le_bytes([low, middle, high, 0]);
-        for (at, register) in four.iter_mut().enumerate() {
-            *register = ((packed >> (at * BITS)) as u8 & MASK).max(*register);
-        }
+        std::array::from_fn(|at| (packed >> (at * BITS)) as u8 & MASK)
+    })
+}
+
+pub fn merge_into(body: &[u8], union: &mut Registers) {
+    for (ranks, four) in unpack(body).zip(union.as_chunks_mut::<4>().0) {
+        four.iter_mut().zip(ranks).for_each(|(register, rank)| *register = rank.max(*register));
     }
 }
 

@@ -9,14 +9,20 @@ use super::{REGISTERS, Registers};
 /// How many registers have each rank.
 pub type Tally = [u32; 64];
 
-/// How many distinct items are likely to have made these registers.
-pub fn estimate(registers: &Registers) -> u64 {
+/// Counts the ranks of registers that come four at a time.
+#[inline]
+pub fn tally(fours: impl Iterator<Item = [u8; 4]>) -> Tally {
     // Neighbours are often equal, and one counter would make each wait for the one before.
     let mut lanes: [Tally; 4] = [[0; _]; _];
-    for four in registers.as_chunks::<4>().0 {
-        lanes.iter_mut().zip(four).for_each(|(lane, &rank)| lane[usize::from(rank) % lane.len()] += 1);
+    for four in fours {
+        lanes.iter_mut().zip(four).for_each(|(lane, rank)| lane[usize::from(rank) % lane.len()] += 1);
     }
-    estimate_by_tally(&std::array::from_fn(|rank| lanes.iter().map(|lane| lane[rank]).sum()))
+    std::array::from_fn(|rank| lanes.iter().map(|lane| lane[rank]).sum())
+}
+
+/// How many distinct items are likely to have made these registers.
+pub fn estimate(registers: &Registers) -> u64 {
+    estimate_by_tally(&tally(registers.as_chunks().0.iter().copied()))
 }
 
 pub fn estimate_by_tally(with_rank: &Tally) -> u64 {

@@ -9,9 +9,11 @@ mod estimate;
 mod hash;
 mod sparse;
 
+use std::cell::RefCell;
+
 pub use estimate::estimate;
 
-use self::estimate::estimate_by_tally;
+use self::estimate::{estimate_by_tally, tally};
 use self::sparse::Raised;
 use super::Value;
 use super::string::Str;
@@ -34,6 +36,11 @@ const STALE: u8 = 0x80;
 const EMPTY: &[u8] = b"HYLL\x01\0\0\0\0\0\0\0\0\0\0\x80\x7f\xff";
 
 const CORRUPT: Error = Error::fixed("INVALIDOBJ Corrupted HLL object detected");
+
+thread_local! {
+    /// The dense body that was counted last. Redis stores the count, which here would make a read write.
+    static LAST_COUNTED: RefCell<(Vec<u8>, u64)> = RefCell::default();
+}
 
 #[derive(Debug)]
 pub struct HyperLogLog {
@@ -100,12 +107,17 @@ impl HyperLogLog {
         if self.header[STALE_AT] & STALE == 0 {
             return Ok(u64::from_le_bytes(std::array::from_fn(|at| self.header[8 + at])));
         }
+        let body = self.body(db)?;
         if !self.is_dense() {
-            return Ok(estimate_by_tally(&sparse::tally(&self.body(db)?)?));
+            return Ok(estimate_by_tally(&sparse::tally(&body)?));
         }
-        let mut registers = [0; REGISTERS];
-        self.merge_into(db, &mut registers)?;
-        Ok(estimate(&registers))
+        Ok(LAST_COUNTED.with_borrow_mut(|(last, count)| {
+            if *last != body {
+                *count = estimate_by_tally(&tally(dense::unpack(&body)));
+                *last = body;
+            }
+            *count
+        }))
     }
 
     /// Raises each of `union` to at least this value's register.
