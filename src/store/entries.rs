@@ -45,13 +45,23 @@ fn long_lengths(bytes: &[u8]) -> Option<(usize, usize, usize)> {
 
 impl Entries {
     pub fn decode(bytes: &[u8]) -> Result<Self> {
-        let mut starts = Vec::with_capacity((bytes.len() / 32).min(128) + 4);
+        Self::default().recycled(bytes)
+    }
+
+    /// As [`Self::decode`], in these buffers. That is no work if they hold the same bytes already.
+    pub(super) fn recycled(mut self, bytes: &[u8]) -> Result<Self> {
+        if self.bytes == bytes {
+            return Ok(self);
+        }
+        self.starts.clear();
+        self.starts.reserve_exact((bytes.len() / 32).min(128) + 4);
         let mut at = 0;
         while at < bytes.len() {
-            starts.push(at as u32);
+            self.starts.push(at as u32);
             at += parse_entry(&bytes[at..]).ok_or_else(|| Error::damaged("an entry is cut short"))?.1;
         }
-        Ok(Self { bytes: bytes.to_vec(), starts })
+        bytes.clone_into(&mut self.bytes);
+        Ok(self)
     }
 
     pub fn as_bytes(&self) -> &[u8] {
@@ -90,8 +100,21 @@ impl Entries {
 
     /// Where `key` is among entries in any order.
     pub fn position(&self, key: &[u8]) -> Option<usize> {
-        // The last byte tells most names apart before a call to compare the rest.
-        self.iter().position(|(other, _)| other.last() == key.last() && other == key)
+        self.position_after(0, key)
+    }
+
+    /// Where the key is that ends with `name`, after `skipped` bytes of anything.
+    pub fn position_after(&self, skipped: usize, name: &[u8]) -> Option<usize> {
+        let len = skipped + name.len();
+        // The length and the last byte tell most names apart, with no need to parse the entry.
+        let is_unlike = |start: usize| match self.bytes.get(start..start + 2 + len) {
+            Some(&[key_len @ ..0x80, ..0x80, .., last]) => {
+                (usize::from(key_len) != len) | name.last().is_some_and(|&wanted| wanted != last)
+            }
+            _ => false,
+        };
+        let mut alike = self.starts.iter().enumerate().filter(|(_, start)| !is_unlike(**start as usize));
+        alike.find_map(|(index, _)| (self.key(index).get(skipped..) == Some(name)).then_some(index))
     }
 
     /// Where `key` is, or would go, among entries sorted by key.
@@ -112,10 +135,10 @@ impl Entries {
         Err(within.start)
     }
 
-    /// How many keys pass `is_before`, where those that do all come first.
-    pub fn partition_point(&self, is_before: impl Fn(&[u8]) -> bool) -> usize {
-        let key_at = |start: u32| parse_entry(&self.bytes[start as usize..]).unwrap_or_default().0.0;
-        self.starts.partition_point(|&start| is_before(key_at(start)))
+    /// How many entries pass `is_before`, where those that do all come first.
+    pub fn partition_point(&self, is_before: impl Fn(Entry) -> bool) -> usize {
+        let entry_at = |start: u32| parse_entry(&self.bytes[start as usize..]).unwrap_or_default().0;
+        self.starts.partition_point(|&start| is_before(entry_at(start)))
     }
 
     pub fn push(&mut self, key: &[u8], value: &[u8]) {
@@ -228,5 +251,26 @@ impl Entries {
         self.bytes.truncate(new_len);
         let shift = (size as u32).wrapping_sub(gap.len() as u32);
         self.starts[first_moved..].iter_mut().for_each(|start| *start = start.wrapping_add(shift));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn finds_names_as_a_plain_search_does_in_recycled_buffers() {
+        let (mut rng, mut recycled) = (fastrand::Rng::with_seed(3), Entries::default());
+        let mut word = || vec![rng.u8(..3); [0, 1, 2, 3, 127, 128, 20_000][rng.usize(..7)]];
+        for round in 0..300 {
+            let mut entries = Entries::default();
+            (0..round % 12).for_each(|_| entries.push(&word(), &word()));
+            recycled = recycled.recycled(entries.as_bytes()).unwrap();
+            assert_eq!(recycled, entries);
+            for (skipped, name) in [0, 0, 1, 2].map(|skipped| (skipped, word())) {
+                let expected = entries.iter().position(|(key, _)| key.get(skipped..) == Some(&name));
+                assert_eq!(recycled.position_after(skipped, &name), expected);
+            }
+        }
     }
 }

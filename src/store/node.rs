@@ -104,17 +104,22 @@ impl Node {
     pub fn search(&mut self, key: &[u8]) -> Result<usize, usize> {
         let (first, len, hint) = (usize::from(!self.is_leaf()), self.entries.len(), self.hint);
         let mut within = first..len;
-        if within.contains(&hint) {
-            match compare(self.entries.key(hint), key) {
-                Ordering::Less => within.start = hint + 1,
-                Ordering::Equal => return Ok(hint),
-                Ordering::Greater => within.end = hint,
+        // The hint, then the entry after it if the key is further on.
+        for at in [hint, hint + 1] {
+            if !within.contains(&at) {
+                continue;
+            }
+            match compare(self.entries.key(at), key) {
+                Ordering::Less => within.start = at + 1,
+                Ordering::Equal => {
+                    self.hint = at;
+                    return Ok(at);
+                }
+                Ordering::Greater => within.end = at,
             }
         }
-        if within.start == hint + 1
-            && (hint + 1 == len || hint + 1 < len && compare(self.entries.key(hint + 1), key).is_gt())
-        {
-            return Err(hint + 1);
+        if within.is_empty() && within.start == hint + 1 {
+            return Err(within.start);
         }
         let found = self.entries.search_within(within, key);
         self.hint = found.unwrap_or_else(|after| after.saturating_sub(1));

@@ -1,5 +1,6 @@
 //! A collection's entries in either form, so that what does not depend on the form is written once.
 
+use std::cell::Cell;
 use std::ops::Range;
 
 use super::cursor::{Cursor, Direction};
@@ -23,11 +24,24 @@ impl Default for Rows {
     }
 }
 
+thread_local! {
+    /// The packed rows that were dropped last. A script's next command often opens the same ones.
+    static LAST_PACKED: Cell<Entries> = Cell::default();
+}
+
+impl Drop for Rows {
+    fn drop(&mut self) {
+        if let Self::Packed(entries) = self {
+            LAST_PACKED.set(std::mem::take(entries));
+        }
+    }
+}
+
 impl Rows {
     pub fn of(record: &Record<&[u8]>) -> Result<Self> {
         match record.trees.first() {
             Some(tree) if !tree.is_empty() => Ok(Self::Tree(*tree)),
-            None if !record.bytes.is_empty() => Entries::decode(record.bytes).map(Self::Packed),
+            None if !record.bytes.is_empty() => LAST_PACKED.take().recycled(record.bytes).map(Self::Packed),
             // Commands count on a collection that exists having something in it.
             _ => Err(Error::damaged("a stored collection is empty")),
         }

@@ -144,12 +144,12 @@ impl Hash {
             }
             _ => {
                 found.into_iter().for_each(|at| entries.remove(at..at + 1));
-                let is_sooner = |stored| {
+                let is_sooner = |stored: &[u8]| {
                     Field::decode(stored)
                         .is_ok_and(|other| other.deadline.is_some() && other.deadline < field.deadline)
                 };
                 let at = match field.deadline {
-                    Some(_) => entries.iter().take_while(|(_, stored)| is_sooner(stored)).count(),
+                    Some(_) => entries.partition_point(|(_, stored)| is_sooner(stored)),
                     None => entries.len(),
                 };
                 entries.insert(at, name, &field.encode());

@@ -62,7 +62,12 @@ impl Set {
     }
 
     pub fn contains(&self, db: &mut Reader, member: &[u8]) -> Result<bool> {
-        Ok(self.rows.get(db, member)?.is_some())
+        match &self.rows {
+            Rows::Packed(entries) if self.only_integers => Ok(parse_int(member)
+                .map(|number| numeric_rank(entries, number))
+                .is_some_and(|at| at < entries.len() && entries.key(at) == member)),
+            rows => Ok(rows.get(db, member)?.is_some()),
+        }
     }
 
     /// Like Redis, takes the large form at once for more members than the packed one could hold.
@@ -110,5 +115,5 @@ impl Set {
 }
 
 fn numeric_rank(entries: &Entries, number: i64) -> usize {
-    entries.partition_point(|member| parse_int(member) < Some(number))
+    entries.partition_point(|(member, _)| parse_int(member) < Some(number))
 }

@@ -87,12 +87,8 @@ impl SortedSet {
         match &self.by_score {
             Rows::Tree(_) => self.by_member.get(db, member)?.map(stored_score).transpose(),
             Rows::Packed(entries) => {
-                let is_it = |key: &[u8]| key.len() == SCORE_BYTES + member.len() && key.ends_with(member);
-                entries
-                    .iter()
-                    .find(|(key, _)| is_it(key))
-                    .map(|entry| Ok(scored_member(entry)?.1))
-                    .transpose()
+                let found = entries.position_after(SCORE_BYTES, member);
+                found.map(|at| Ok(scored_member(entries.get(at))?.1)).transpose()
             }
         }
     }
