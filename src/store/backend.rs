@@ -7,10 +7,9 @@ mod pages;
 mod patience;
 mod ticker;
 
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::io::ErrorKind;
 use std::ops::Bound;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -25,6 +24,7 @@ pub(super) use self::pages::Role;
 pub(super) use self::patience::Patience;
 use self::patience::SIGNAL_CHECK;
 use self::ticker::Ticker;
+use super::file_status::FileStatus;
 use crate::error::{Error, Result};
 use crate::signals;
 
@@ -77,7 +77,7 @@ pub(super) struct Backend {
     progress: Arc<Progress>,
     pages: Mutex<Pages>,
     /// The name that must still lead to this file when a writer's turn comes.
-    name: Option<(PathBuf, Metadata)>,
+    name: Option<(PathBuf, FileStatus)>,
     has_written: AtomicBool,
 }
 
@@ -114,9 +114,9 @@ impl Backend {
         Self::over(DataFile::new(file), Role::Writer, patience)
     }
 
-    /// Refuses to write unless `path` still leads to the file that has this `metadata`.
-    pub fn named(self, path: &Path, metadata: Metadata) -> Self {
-        Self { name: Some((path.to_owned(), metadata)), ..self }
+    /// Refuses to write unless `path` still leads to the file that has this `status`.
+    pub fn named(self, path: &Path, status: FileStatus) -> Self {
+        Self { name: Some((path.to_owned(), status)), ..self }
     }
 
     pub fn progress(&self) -> Arc<Progress> {
@@ -185,9 +185,9 @@ impl Backend {
 
     fn has_lost_its_name(&self) -> bool {
         self.name.as_ref().is_some_and(|(path, opened)| {
-            !path.metadata().is_ok_and(|now| {
-                let was_emptied = now.len() == 0 && opened.len() > 0;
-                (now.dev(), now.ino()) == (opened.dev(), opened.ino()) && !was_emptied
+            !FileStatus::at(path).is_ok_and(|now| {
+                let was_emptied = now.len == 0 && opened.len > 0;
+                now.identity == opened.identity && !was_emptied
             })
         })
     }

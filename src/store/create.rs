@@ -13,6 +13,7 @@ use redb::{StorageBackend, StorageError};
 
 use super::backend::header::WRITER_BYTE;
 use super::backend::{Backend, Patience};
+use super::file_status::FileStatus;
 use super::open::{UNFINISHED_MAGIC, folder_of, followed, holds_database};
 use crate::error::{Error, Result};
 
@@ -85,7 +86,7 @@ impl NewFile {
             return Ok(Published::TooLate);
         }
         let target = Backend::for_writing(file.try_clone().map_err(cannot_create)?, patience)
-            .named(&self.path, file.metadata().map_err(cannot_create)?);
+            .named(&self.path, FileStatus::of(&file).map_err(cannot_create)?);
         // Closing the file lets go of it.
         let locked = target.lock_range(WRITER_BYTE, WRITER_BYTE);
         if target.progress().was_replaced() || holds_database(&file)? {

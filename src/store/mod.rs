@@ -11,6 +11,7 @@ mod database;
 mod deferred;
 mod disk;
 mod entries;
+mod file_status;
 mod forest;
 mod keyspace;
 mod maintenance;

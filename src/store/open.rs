@@ -1,6 +1,6 @@
 //! Opening a file that may be missing, empty, foreign, or left behind by a killed writer.
 
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
@@ -11,6 +11,7 @@ use super::backend::header::{HEADER_BYTES, Header, MAGIC};
 use super::backend::{Backend, DataFile, Patience, Role};
 use super::create::flush_name;
 use super::disk::{Disk, TABLE};
+use super::file_status::FileStatus;
 use super::manifest::Manifest;
 use super::overlay::Overlay;
 use crate::error::{Error, Result};
@@ -42,13 +43,13 @@ pub(super) fn followed(path: &Path) -> PathBuf {
 
 /// Whether the file holds a database, as opposed to nothing yet. Anything else is refused.
 pub(super) fn holds_database(file: &File) -> Result<bool> {
-    Ok(header_of(file, &file.metadata().map_err(Error::unusable)?)?.is_some())
+    Ok(header_of(file, FileStatus::of(file).map_err(Error::unusable)?)?.is_some())
 }
 
 /// The file's header if it holds a database, or `None` if it holds nothing yet.
-fn header_of(file: &File, metadata: &Metadata) -> Result<Option<Header>> {
-    if !metadata.is_file() {
-        let what = if metadata.is_dir() { "a folder" } else { "not a regular file" };
+fn header_of(file: &File, status: FileStatus) -> Result<Option<Header>> {
+    if !status.kind.is_file() {
+        let what = if status.kind.is_dir() { "a folder" } else { "not a regular file" };
         return Err(Error::unusable(format_args!("not an rkv database: it is {what}")));
     }
     let mut start = [0; HEADER_BYTES];
@@ -63,12 +64,12 @@ fn header_of(file: &File, metadata: &Metadata) -> Result<Option<Header>> {
 }
 
 /// The file, if it holds a database.
-fn open_existing(path: &Path, write: bool) -> Result<Option<(File, Metadata, Header)>> {
+fn open_existing(path: &Path, write: bool) -> Result<Option<(File, FileStatus, Header)>> {
     // Without O_NONBLOCK, naming a FIFO by mistake would hang.
     match File::options().read(true).write(write).custom_flags(libc::O_NONBLOCK).open(path) {
         Ok(file) => {
-            let metadata = file.metadata().map_err(Error::unusable)?;
-            Ok(header_of(&file, &metadata)?.map(|header| (file, metadata, header)))
+            let status = FileStatus::of(&file).map_err(Error::unusable)?;
+            Ok(header_of(&file, status)?.map(|header| (file, status, header)))
         }
         Err(error) if error.kind() != ErrorKind::NotFound => Err(cannot_open(&error, write)),
         Err(_) if path.as_os_str().is_empty() => Err(Error::usage("FILE is an empty string")),
@@ -88,14 +89,14 @@ fn cannot_open(error: &io::Error, write: bool) -> Error {
 }
 
 pub(super) fn open_to_write(path: &Path, patience: Patience) -> Result<Option<Backend>> {
-    let Some((file, metadata, header)) = open_existing(path, true)? else {
+    let Some((file, status, header)) = open_existing(path, true)? else {
         return Ok(None);
     };
     // Its maker may have been overtaken or killed before it had flushed the name.
     if header.primary().id() <= TRANSACTIONS_OF_A_NEW_FILE {
         flush_name(&file, path).map_err(|error| Error::unusable(format_args!("cannot flush it: {error}")))?;
     }
-    Ok(Some(Backend::for_writing(file, patience).named(path, metadata)))
+    Ok(Some(Backend::for_writing(file, patience).named(path, status)))
 }
 
 /// A database open for reading; a missing or empty file is an empty one.

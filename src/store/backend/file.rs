@@ -54,8 +54,7 @@ impl DataFile {
 }
 
 impl StorageBackend for DataFile {
-    /// Not by `stat`: once the times have been asked for, Linux stamps the next write exactly,
-    /// which adds the inode to the next flush.
+    /// Not by `stat`, for the reason that `file_status` gives.
     #[allow(unsafe_code)]
     fn len(&self) -> Result<u64, BackendError> {
         // SAFETY: a system call on a descriptor that is open, and whose position nothing uses.

@@ -1,6 +1,5 @@
 //! Writes every live key afresh into full nodes: in place to compact, elsewhere to back up.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use redb::{CompactionError, CompactionMode};
@@ -8,6 +7,7 @@ use redb::{CompactionError, CompactionMode};
 use crate::error::{Error, Result};
 use crate::progress::Progress;
 use crate::store::create::flush_name;
+use crate::store::file_status::FileStatus;
 use crate::store::manifest::Space;
 use crate::store::open::{builder, folder_of, open_to_write};
 use crate::store::{Cursor, Database, DbIndex, Intent, Kind, Reader, Record, Tree, Writer, deadline_key};
@@ -42,7 +42,7 @@ impl Database {
     pub fn back_up(&self, destination: &Path, overwrite: Overwrite) -> Result {
         self.must_exist()?;
         let shown = destination.display();
-        let identity = |path: &Path| path.metadata().ok().map(|file| (file.dev(), file.ino()));
+        let identity = |path: &Path| FileStatus::at(path).ok().map(|file| file.identity);
         if identity(&self.path) == identity(destination) {
             return Err(Error::usage(format_args!("{shown} is the database itself")));
         }
