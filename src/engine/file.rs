@@ -15,6 +15,8 @@ use crate::store::{Database, DbIndex, Intent, Watcher};
 
 /// A step stops taking commands after this long, which leaves time to commit within 50 ms.
 const STEP_TIME: Duration = Duration::from_millis(25);
+/// Or once it has touched this much of the file, since scattered keys are slower to commit than to run.
+const STEP_BYTES: usize = 6 << 20;
 /// After a change that brought it nothing, a waiter rests this many times as long as looking
 /// took, so that a busy file does not keep it busy too.
 const REST_FACTOR: u32 = 20;
@@ -85,7 +87,8 @@ impl FileTarget {
                         return Ok(is_first.then_some(wait));
                     }
                     taken += 1;
-                    if run.outcome.quit || stopped.is_none() && start.elapsed() > STEP_TIME {
+                    let is_full = || run.buffered_bytes() > STEP_BYTES || start.elapsed() > STEP_TIME;
+                    if run.outcome.quit || stopped.is_none() && is_full() {
                         break;
                     }
                 }

@@ -73,6 +73,10 @@ impl<'r, 't> Run<'r, 't> {
         self.session.multi.map(|multi| multi.place)
     }
 
+    pub fn buffered_bytes(&self) -> usize {
+        self.db.buffered_bytes()
+    }
+
     /// Runs a line. Under [`OnError::Stop`] a failure is an [`Error::Line`].
     #[inline]
     pub fn line(&mut self, line: Line) -> Result<Option<Wait>> {

@@ -48,6 +48,11 @@ impl<'t> Reader<'t> {
         self.forest.pager.disk.stored_bytes()
     }
 
+    /// The size of the nodes that are in the write buffer, changed or not.
+    pub fn buffered_bytes(&self) -> usize {
+        self.forest.pager.heap_bytes
+    }
+
     /// A hint, which changes only speed and memory.
     pub fn expect(&mut self, order: WorkOrder) {
         self.forest.pager.budget.expect(order);
