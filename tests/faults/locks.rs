@@ -16,7 +16,8 @@ use crate::text;
 fn held() -> (Sandbox, FileBackend) {
     let sandbox = Sandbox::new();
     sandbox.run("set k old").success();
-    let holder = FileBackend::new(std::fs::File::options().write(true).open(sandbox.path(DB)).unwrap());
+    let holder =
+        FileBackend::new(std::fs::File::options().read(true).write(true).open(sandbox.path(DB)).unwrap());
     holder.lock_range(Included(1 << 62), Included(1 << 62)).unwrap();
     (sandbox, holder)
 }
@@ -40,6 +41,21 @@ fn a_stopped_writer_times_out_other_writers_and_no_reader() {
     holder.close().unwrap();
     assert!(waiter.wait_with_output().unwrap().status.success());
     assert_eq!(sandbox.reply("get k"), "new");
+}
+
+#[test]
+fn a_writer_leaves_tidying_to_one_that_waits_even_if_that_one_never_comes() {
+    let (sandbox, other) = held();
+    let is_tidy = || std::fs::read(sandbox.path(DB)).unwrap()[9] & 2 == 0;
+    let queue = Included((1 << 62) + 1000);
+    other.lock_shared_range(queue, queue).unwrap();
+    other.unlock_range(Included(1 << 62), Included(1 << 62)).unwrap();
+    sandbox.run("set k new").success();
+    assert!(!is_tidy());
+    other.close().unwrap();
+    assert_eq!(sandbox.reply("get k"), "new");
+    sandbox.run("set k newer").success();
+    assert!(is_tidy());
 }
 
 #[test]
