@@ -11,6 +11,7 @@ mod scripts;
 #[allow(dead_code)]
 #[path = "../../tests/support/server.rs"]
 mod server;
+mod shapes;
 mod stage;
 mod wide;
 
@@ -21,6 +22,7 @@ type Section = (&'static str, fn(&Stage));
 const SECTIONS: &[Section] = &[
     ("one-shot", one_shot::run),
     ("scripts", scripts::run),
+    ("shapes", shapes::run),
     ("listing", listing::run),
     ("scale", scale::run),
     ("memory", memory::run),

@@ -138,7 +138,8 @@ fn by_rkv_alone(stage: &Stage, words: &str, input: &str, replies: &str) -> f64 {
     })[0]
 }
 
-fn writes(stage: &Stage, prepare: impl Fn(Store), check: &str) -> Vec<f64> {
+/// Each store's time for the script `work`, after `prepare`. They must then agree on `check`.
+pub fn writes(stage: &Stage, prepare: impl Fn(Store), check: &str) -> Vec<f64> {
     let mut agreed = None;
     medians(ROUNDS, 3, |at, _| {
         let store = Store::ALL[at];
