@@ -1,6 +1,6 @@
 //! Streams: entries in id order, and the consumer groups that read them.
 //!
-//! A stream has three trees: its entries, its groups, and the [ledger](ledger) of what those have
+//! A stream has three trees: its entries, its groups, and the ledger of what those have
 //! delivered. docs/file-format.md has the bytes. A stream stays when its last entry goes.
 //!
 //! To rebuild a stream: start from `Stream::default()`, [`Stream::append`] the entries, set
@@ -53,7 +53,7 @@ impl Value for Stream {
 
     fn from_record(record: &Record<&[u8]>, _: Millis) -> Result<Self> {
         if record.trees.len() > 3 {
-            return Err(malformed());
+            return Err(Error::damaged("a stream's consumers are not laid out as this rkv stores them"));
         }
         let (last_id, max_deleted_id, entries_added, last_serial) = from_msgpack(record.bytes)?;
         Ok(Self {
