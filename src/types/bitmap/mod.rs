@@ -43,6 +43,14 @@ fn bytes_of(bits: &Range<u64>) -> Range<u64> {
     bits.start / 8..bits.end.div_ceil(8)
 }
 
+/// Plain x86-64 has no instruction that counts bits, so this is also built for processors that do.
+#[multiversion::multiversion(targets("x86_64+avx512f+avx512vpopcntdq+popcnt", "x86_64+avx2+popcnt"))]
+fn ones_in(bytes: &[u8]) -> u64 {
+    let (words, rest) = bytes.as_chunks();
+    let in_words: u64 = words.iter().map(|word| u64::from(u64::from_ne_bytes(*word).count_ones())).sum();
+    in_words + rest.iter().map(|byte| u64::from(byte.count_ones())).sum::<u64>()
+}
+
 /// How many of these bits are set.
 pub fn count(db: &mut Reader, string: &Str, bits: Range<u64>) -> Result<u64> {
     if bits.is_empty() {
@@ -51,9 +59,7 @@ pub fn count(db: &mut Reader, string: &Str, bits: Range<u64>) -> Result<u64> {
     let bytes = bytes_of(&bits);
     let (mut pieces, mut ones) = (string.pieces(db, bytes.clone())?, 0);
     while let Some((_, piece)) = pieces.next(db)? {
-        let (words, rest) = piece.as_chunks();
-        ones += u64::from(words.iter().map(|word| u64::from_ne_bytes(*word).count_ones()).sum::<u32>());
-        ones += u64::from(rest.iter().map(|byte| byte.count_ones()).sum::<u32>());
+        ones += ones_in(piece);
     }
     let before = byte_at(db, string, bytes.start)? & !(0xff >> (bits.start % 8));
     let after = byte_at(db, string, bytes.end - 1)? & (mask(bits.end - 1) - 1);
