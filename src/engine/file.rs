@@ -30,11 +30,12 @@ pub struct FileTarget {
     pub database: Database,
     session: Session,
     queue: Spool,
+    step_time: Duration,
 }
 
 impl FileTarget {
     pub fn new(database: Database, db: DbIndex) -> Self {
-        Self { database, session: Session::on(db), queue: Spool::default() }
+        Self { database, session: Session::on(db), queue: Spool::default(), step_time: STEP_TIME }
     }
 
     /// Runs `work` as one transaction. If it fails, the session and `out` are as they were.
@@ -64,15 +65,15 @@ impl FileTarget {
         Ok((value, Outcome { wrote: done.wrote, ..outcome }))
     }
 
-    /// Runs lines until time is up or one would wait. A first line that would wait is taken, and
-    /// its wish returned.
+    /// Runs lines until the step is full or one would wait. A first line that would wait is taken,
+    /// and its wish returned.
     fn run_some(
         &mut self,
         lines: &mut Lines,
         on_error: OnError,
         out: &mut Replies,
     ) -> Result<(Option<Wait>, Outcome)> {
-        let (mut limit, mut stopped) = (usize::MAX, None);
+        let (mut limit, mut stopped, step_time) = (usize::MAX, None, self.step_time);
         while limit > 0 {
             let mut taken = 0;
             let result = self.transact(Intent::TryReading, on_error, out, |run| {
@@ -87,7 +88,7 @@ impl FileTarget {
                         return Ok(is_first.then_some(wait));
                     }
                     taken += 1;
-                    let is_full = || run.buffered_bytes() > STEP_BYTES || start.elapsed() > STEP_TIME;
+                    let is_full = || run.buffered_bytes() > STEP_BYTES || start.elapsed() > step_time;
                     if run.outcome.quit || stopped.is_none() && is_full() {
                         break;
                     }
@@ -179,5 +180,30 @@ impl Target for FileTarget {
 
     fn open_multi(&self) -> Option<Place> {
         self.session.multi.map(|multi| multi.place)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_step_ends_once_it_has_touched_its_share_of_the_file() {
+        let value = vec![b'x'; STEP_BYTES / 10];
+        let mut batch = Batch::default();
+        for key in 0..30 {
+            batch.push(Place::default(), &[b"set", key.to_string().as_bytes(), &value]).unwrap();
+        }
+        let folder = tempfile::tempdir().unwrap();
+        let database = Database::new(folder.path().join("db"));
+        let mut target =
+            FileTarget { step_time: Duration::MAX, ..FileTarget::new(database, DbIndex::default()) };
+
+        let mut lines = batch.lines();
+        target.step(&mut lines, OnError::Stop, &mut Replies::default()).unwrap();
+        let committed = target.database.read(|db| db.key_count()).unwrap();
+        // The buffer counts its own overhead too, so fewer than ten values may fill it.
+        assert!((5..=10).contains(&committed), "{committed} lines in one step");
+        assert_eq!(committed + lines.count() as u64, 30);
     }
 }
