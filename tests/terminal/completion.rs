@@ -86,14 +86,18 @@ fn each_place_gets_its_own_kind_of_word() {
 #[test]
 fn too_many_names_become_stems() {
     let sandbox = Sandbox::new();
-    let numbers = 0..scale(12_000, 1_000_000);
-    let script: String = numbers.map(|n| format!("set cache:{n} 1\nhset wide f{n} 1\n")).collect();
+    let count = scale(12_000, 1_000_000);
+    let script: String = (0..count).map(|n| format!("set cache:{n} 1\nhset wide f{n} 1\n")).collect();
     sandbox.script(&["-q"], script + "set zone 1\nhset user:1 f v\nhset user:2 f v").success();
     assert_eq!(offered(&sandbox, "del db.redb "), ["cache:…", "user:…", "wide", "zone"]);
     assert_eq!(offered(&sandbox, "hget db.redb "), ["user:…", "wide"]);
     assert_eq!(offered(&sandbox, "get db.redb c")[..3], ["cache:0", "cache:1…", "cache:2…"]);
     assert_eq!(offered(&sandbox, "get db.redb c").len(), 10);
-    assert!(offered(&sandbox, "get db.redb cache:1199").contains(&"cache:11999".to_owned()));
+    // Few names start like the last ten, so they are listed whole.
+    let start = format!("cache:{}", count / 10 - 1);
+    let last_ten = (count - 10..count).map(|n| format!("cache:{n}"));
+    let whole: Vec<String> = [start.clone()].into_iter().chain(last_ten).collect();
+    assert_eq!(offered(&sandbox, &format!("get db.redb {start}")), whole);
     assert_eq!(offered(&sandbox, "hget db.redb wide ")[..2], ["f0", "f1…"]);
 }
 
