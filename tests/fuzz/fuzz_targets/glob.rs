@@ -2,7 +2,12 @@
 
 #![no_main]
 
-use rkv::glob::{escape, literal_prefix, matches};
+use rkv::glob::{literal_prefix, matches};
+
+/// A pattern that matches `text` alone.
+fn escape(text: &[u8]) -> Vec<u8> {
+    text.iter().flat_map(|&byte| [b'\\', byte]).collect()
+}
 
 libfuzzer_sys::fuzz_target!(|input: (&[u8], &[u8])| {
     let (pattern, text) = input;
