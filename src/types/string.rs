@@ -47,6 +47,10 @@ impl Value for Str {
             None => Body::Inline(SmallVec::from_slice(record.bytes)),
             Some(&tree) => {
                 let len = record.bytes.try_into().map(u32::from_le_bytes).map_err(Error::damaged)?;
+                // Absent chunks read as zeros, so nothing else would stop gigabytes of them.
+                if len as usize > VALUE_BYTES {
+                    return Err(Error::damaged("a string is longer than any that can be stored"));
+                }
                 Body::Chunked { chunks: Chunks { tree }, len: len.into() }
             }
         };
@@ -197,5 +201,21 @@ pub(super) fn encoding(key: &[u8], record: &Record<&[u8]>) -> &'static str {
         "embstr"
     } else {
         "raw"
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::Tree;
+
+    #[test]
+    fn a_stored_length_past_the_limit_is_damage() {
+        let open = |len: usize| {
+            let len = (len as u32).to_le_bytes();
+            Str::from_record(&Record::new(Kind::String, &len[..]).with_trees([Tree::default()]), 0)
+        };
+        assert_eq!(open(VALUE_BYTES).unwrap().len(), VALUE_BYTES as u64);
+        assert!(matches!(open(VALUE_BYTES + 1), Err(Error::Damaged(_))));
     }
 }
