@@ -78,12 +78,14 @@ impl Chunks {
 pub struct Pieces {
     chunks: Cursor,
     range: Range<u64>,
+    /// Where the next chunk starts, at the earliest.
+    earliest: u64,
 }
 
 impl Pieces {
     /// `chunks` are keyed by their number.
     pub(super) fn new(chunks: Cursor, range: Range<u64>) -> Self {
-        Self { chunks, range }
+        Self { chunks, range, earliest: 0 }
     }
 
     /// The next piece and its offset. A piece may be empty.
@@ -93,8 +95,39 @@ impl Pieces {
         };
         let number = key.try_into().map_err(|_| Error::damaged("a chunk's number is malformed"))?;
         let chunk_start = u64::from(u32::from_be_bytes(number)) * CHUNK_BYTES;
+        // Callers fill the gaps with zeros, which a stray number would turn into terabytes.
+        if !(self.earliest..=self.range.end).contains(&chunk_start) {
+            return Err(Error::damaged("a chunk is out of order"));
+        }
+        self.earliest = chunk_start + CHUNK_BYTES;
         let start = chunk_start.max(self.range.start);
         let end = self.range.end.min(chunk_start + chunk.len() as u64).saturating_sub(chunk_start);
         Ok(Some((start, chunk.get((start - chunk_start) as usize..end as usize).unwrap_or_default())))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::{Database, Entries};
+
+    /// The offsets of chunks with these numbers, in a run that is ten chunks long.
+    fn offsets(numbers: &[u32]) -> Result<Vec<u64>> {
+        let mut entries = Entries::default();
+        numbers.iter().for_each(|number| entries.push(&number.to_be_bytes(), b"x"));
+        let chunks = Cursor::over_entries(&entries, 0..numbers.len() as u64, Direction::Forward);
+        let mut pieces = Pieces::new(chunks, 0..10 * CHUNK_BYTES);
+        let folder = tempfile::tempdir().unwrap();
+        Database::new(folder.path().join("db")).read(|db| {
+            std::iter::from_fn(|| pieces.next(db).map(|piece| Some(piece?.0)).transpose()).collect()
+        })
+    }
+
+    #[test]
+    fn a_chunk_out_of_order_or_past_the_end_is_damage() {
+        assert_eq!(offsets(&[0, 1, 9]).unwrap(), [0, CHUNK_BYTES, 9 * CHUNK_BYTES]);
+        for numbers in [[0, 11], [0, u32::MAX], [5, 4], [5, 5]] {
+            assert!(matches!(offsets(&numbers), Err(Error::Damaged(_))), "{numbers:?}");
+        }
     }
 }
