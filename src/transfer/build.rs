@@ -89,9 +89,10 @@ impl Builder {
                 once(set.score(db, checked(member)?)?.is_none(), "member", member)?;
                 set.set(db, member, score, None)
             }
-            (Body::Hash(hash, ties), Part::Field(name, field)) => {
+            (Body::Hash(hash, ties), Part::Field(name, field) | Part::LooseField(name, field)) => {
                 check_len(name.len().max(field.value.len()))?;
-                ties.add(db, hash, name, field)
+                ties.add(db, hash, name, field)?;
+                if matches!(part, Part::LooseField(..)) { ties.flush(db, hash) } else { Ok(()) }
             }
             (Body::Stream(stream, group), part) => add_to_stream(db, stream, group, part),
             (Body::Bloom(filter @ None, _), Part::Filter(head)) => {

@@ -29,6 +29,8 @@ pub enum Part<'a> {
     Member(&'a [u8]),
     Scored(&'a [u8], f64),
     Field(&'a [u8], Field<'a>),
+    /// A field from Redis's hash table. It has no place to keep, so it goes where a new field would.
+    LooseField(&'a [u8], Field<'a>),
     /// With its fields and values in turn.
     Entry(Id, &'a [&'a [u8]]),
     Counters(Counters),

@@ -34,6 +34,14 @@ fn a_payload_goes_through_a_pipe() {
 }
 
 #[test]
+fn fields_of_a_hash_table_that_share_a_deadline_come_out_last_first_as_in_redis() {
+    // Each field is its deadline (1 for the soonest, 0 for none), its name and its value.
+    let fields = b"\x05\x01\x01a\x011\x01\x01b\x012\x00\x01x\x013\x00\x01y\x014\x01\x01c\x015";
+    let hash_table = word(&payload(&[b"\x18", &LATER.to_le_bytes()[..], fields].concat()));
+    holding(&format!("restore h 0 {hash_table}")).run("hkeys h").stdout("c\nb\na\nx\ny\n");
+}
+
+#[test]
 fn a_refused_payload_changes_nothing() {
     let member = [b"\x40\x64", &[b'm'; 100][..]].concat();
     let repeated_member = word(&payload(&[b"\x02\x02", &member[..], &member].concat()));

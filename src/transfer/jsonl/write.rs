@@ -165,7 +165,7 @@ impl Sink for Writer {
             Part::Element(element) => self.item("elements", &Bytes::of(element)),
             Part::Member(member) => self.item("members", &Bytes::of(member)),
             Part::Scored(member, score) => self.item("scores", &(Bytes::of(member), Double(score))),
-            Part::Field(name, field) => {
+            Part::Field(name, field) | Part::LooseField(name, field) => {
                 self.item("fields", &shapes::Field(Bytes::of(name), Bytes::of(field.value), field.deadline))
             }
             Part::Entry(id, words) => {

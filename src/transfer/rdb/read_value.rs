@@ -149,7 +149,8 @@ fn fields(input: &mut Input, tag: u8, take: Take) -> Result {
         if tag == tag::VALKEY_HASH_TIMED {
             deadline = Some(input.millis()?).filter(|&deadline| deadline != -1);
         }
-        take(Part::Field(name, Field { value, deadline }))?;
+        let part = if tag == tag::HASH_TIMED { Part::LooseField } else { Part::Field };
+        take(part(name, Field { value, deadline }))?;
     }
     Ok(())
 }
