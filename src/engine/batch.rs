@@ -69,8 +69,14 @@ impl<'a> Line<'a> {
     /// The words after the command's name.
     pub fn args(self) -> Words<'a> {
         let mut words = Words::new();
-        self.words().for_each(|word| words.push(word));
+        self.args_into(&mut words);
         words
+    }
+
+    /// As [`Self::args`], in place: moving the words would cost more than finding them.
+    #[inline]
+    pub(super) fn args_into(self, words: &mut Words<'a>) {
+        self.words().for_each(|word| words.push(word));
     }
 
     #[inline]

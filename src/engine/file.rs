@@ -114,12 +114,10 @@ impl FileTarget {
     fn wait(&mut self, line: Line, wait: Wait, on_error: OnError, out: &mut Replies) -> Result<Outcome> {
         let start = Instant::now();
         let mut retry = Batch::default();
-        retry.begin(line.place(), line.command()?.name.as_bytes());
         match wait.retry_args {
-            Some(args) => args.iter().try_for_each(|arg| retry.arg(arg))?,
-            None => line.args().iter().try_for_each(|arg| retry.arg(arg))?,
+            Some(args) => retry.push(line.place(), &[vec![line.command()?.name.into()], args].concat())?,
+            None => retry.add(line),
         }
-        retry.end();
         let (mut watcher, mut looks_in_a_row) = (Watcher::new(&self.database.path), 0u32);
         loop {
             let looking = Instant::now();

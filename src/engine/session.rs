@@ -142,9 +142,8 @@ impl<'r, 't> Run<'r, 't> {
                 return Err(multi::BROKEN_EXEC);
             }
         };
-        // Filled where it stands: moving the words would cost more than finding them.
         let mut words = Words::new();
-        line.words().for_each(|word| words.push(word));
+        line.args_into(&mut words);
         let args = &mut Args::new(command.name, &words);
         self.out.columns((command.columns)(&words))?;
         match command.handler {

@@ -83,10 +83,9 @@ impl Stream {
         }
         let mut encoded = SmallVec::<[u8; 256]>::new();
         for word in fields.iter().map(AsRef::as_ref) {
-            match word.len() {
-                short @ ..0x80 => encoded.push(short as u8),
-                long => encoded.extend(long.encode_var_vec()),
-            }
+            let mut header = [0; 10];
+            let header_len = word.len().encode_var(&mut header);
+            encoded.extend_from_slice(&header[..header_len]);
             encoded.extend_from_slice(word);
         }
         self.entries.append(db, &id.to_bytes(), &encoded)?;
