@@ -3,9 +3,36 @@
 use std::borrow::Cow;
 use std::fmt::Display;
 
-use crate::reply::Place;
-
 pub type Result<T = (), E = Error> = std::result::Result<T, E>;
+
+/// Where a command came from: which input of a script, and which line of it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
+pub struct LineOrigin(u64);
+
+impl LineOrigin {
+    const LINE_BITS: u32 = 40;
+
+    pub fn new(source: usize, line: u64) -> Self {
+        Self((source as u64) << Self::LINE_BITS | line)
+    }
+
+    /// Which of the script's inputs.
+    pub fn source(self) -> usize {
+        (self.0 >> Self::LINE_BITS) as usize
+    }
+
+    pub fn line(self) -> u64 {
+        self.0 & ((1 << Self::LINE_BITS) - 1)
+    }
+
+    pub fn to_bytes(self) -> [u8; 8] {
+        self.0.to_le_bytes()
+    }
+
+    pub fn from_bytes(bytes: [u8; 8]) -> Self {
+        Self(u64::from_le_bytes(bytes))
+    }
+}
 
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
@@ -14,7 +41,7 @@ pub enum Error {
     Command(Cow<'static, str>),
     /// The command at this place in a script failed, with this error.
     #[error("line {line}: {1}", line = .0.line())]
-    Line(Place, String),
+    Line(LineOrigin, String),
     /// Bad usage or bad input.
     #[error("{0}")]
     Usage(String),

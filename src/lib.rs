@@ -1,25 +1,20 @@
 //! Redis's data types and commands on one transactional file, with no server.
 //!
-//! This library exists for the `rkv` binary and its tests; its API is not stable. Each layer
-//! uses only those below it: `cli`, `engine`, `commands`, `types`, `store`, then the rest.
+//! This library exists for the `rkv` binary and its tests; its API is not stable.
+//! docs/architecture.md describes the layers.
 
 pub mod cli;
+pub mod codec;
 pub mod commands;
 pub mod engine;
 pub mod error;
-pub mod glob;
-pub mod jobs;
-pub mod limits;
-pub mod number;
-pub mod order;
-pub mod progress;
-pub mod quote;
+mod jobs;
+mod limits;
 pub mod remote;
 pub mod reply;
-pub mod signals;
-pub mod sorter;
-pub mod spool;
+pub mod spill;
 pub mod store;
+pub mod sys;
+pub mod text;
 pub mod transfer;
 pub mod types;
-pub mod upkeep;

@@ -128,7 +128,7 @@ impl Stage {
     pub fn write_script(&self, name: &str, lines: impl Iterator<Item = String>) {
         let mut resp = BufWriter::new(File::create(self.path(&format!("{name}.resp"))).unwrap());
         let with_resp = lines.inspect(|line| {
-            let words = rkv::quote::split(line.as_bytes()).unwrap();
+            let words = rkv::text::quote::split(line.as_bytes()).unwrap();
             write!(resp, "*{}\r\n", words.len()).unwrap();
             for word in words {
                 write!(resp, "${}\r\n", word.len()).unwrap();
@@ -168,7 +168,7 @@ impl Stage {
 }
 
 fn split(line: &str) -> Vec<String> {
-    rkv::quote::split(line.as_bytes())
+    rkv::text::quote::split(line.as_bytes())
         .unwrap()
         .into_iter()
         .map(|word| String::from_utf8(word).unwrap())

@@ -1,7 +1,7 @@
 //! Every command, by the example in its help, against Redis: one-shot, and on many keys in a script.
 
 use rkv::commands::{self, Command, Handler, KeyArgs};
-use rkv::quote::{quoted, split};
+use rkv::text::quote::{quoted, split};
 
 use crate::data::random;
 use crate::measure::{heading, medians, time, timed};

@@ -1,35 +1,22 @@
 //! The command line: options, rkv's own commands, input and output.
 
-mod backup;
-mod cache;
-mod check;
-mod compact;
-mod completions;
-mod each;
-mod export;
-mod import;
+mod completion;
+pub mod help;
+pub mod hints;
 pub mod input;
-mod limit;
-mod lock;
-mod ls;
-pub mod manual;
 mod mode;
 mod one_shot;
 mod options;
 pub mod output;
-mod own;
-mod purge;
-mod script;
+mod selection;
 mod shell;
-pub mod slips;
-mod tree;
-mod work;
+mod subcommands;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
 use crate::error::{Error, Result};
-use crate::signals;
+use crate::sys::signals;
 
 /// How a run ended, when it has nothing more to say.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -72,6 +59,6 @@ pub fn main() -> ExitCode {
 fn run(argv: &[OsString]) -> Result<Status> {
     match one_shot::Invocation::parse(argv) {
         Some(invocation) => invocation.run(),
-        None => slips::run_own(argv),
+        None => hints::run_own(argv),
     }
 }

@@ -7,8 +7,9 @@ use super::Status;
 use super::output::{Printer, report};
 use crate::engine::{Batch, Failure, Lines, OnError, Outcome, Script, Target};
 use crate::error::{Error, Result};
+use crate::remote;
 use crate::reply::Replies;
-use crate::{remote, signals};
+use crate::sys::signals;
 
 /// How much input may wait for its turn in a stream.
 const STREAM_BACKLOG: usize = 32;

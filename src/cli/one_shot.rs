@@ -7,11 +7,11 @@ use clap::{Args, Parser};
 use super::input::Stdin;
 use super::options::Options;
 use super::output::Printer;
-use super::{Status, slips};
+use super::{Status, hints};
 use crate::commands::{self, Command, Control, Handler};
 use crate::engine::{Batch, OnError};
-use crate::error::{Error, Result};
-use crate::reply::{Place, Replies, Token};
+use crate::error::{Error, LineOrigin, Result};
+use crate::reply::{Replies, Token};
 
 /// The options that only a single command takes.
 #[derive(Debug, Default, Args)]
@@ -83,17 +83,17 @@ impl<'a> Invocation<'a> {
     pub fn run(self) -> Result<Status> {
         let command = self.command;
         if self.wants_help {
-            return super::own::help_on(command.name);
+            return super::subcommands::help_on(command.name);
         }
         if let Handler::Control(control @ (Control::Select | Control::Multi | Control::Watch)) =
             command.handler
         {
-            return Err(slips::needs_a_session(command, control));
+            return Err(hints::needs_a_session(command, control));
         }
         let [file, args @ ..] = self.file_and_args else {
-            return Err(slips::no_file(command));
+            return Err(hints::no_file(command));
         };
-        let explain = |error: &str| slips::explain_failure(command, file, args, error);
+        let explain = |error: &str| hints::explain_failure(command, file, args, error);
         if !command.accepts(args.len() + usize::from(self.one_shot.last_from_stdin)) {
             return Err(explain(&Error::arity(command.name).to_string()));
         }
@@ -116,7 +116,7 @@ impl<'a> Invocation<'a> {
             return Err(Error::usage("-X needs its tag to stand exactly once among the arguments"));
         }
         let mut batch = Batch::default();
-        batch.begin(Place::default(), self.command.name.as_bytes());
+        batch.begin(LineOrigin::default(), self.command.name.as_bytes());
         for arg in args {
             if is_tag(arg) {
                 batch.arg_from(Stdin::new("the value"))

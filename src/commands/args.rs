@@ -5,8 +5,8 @@ use std::ops::RangeBounds;
 use arrayvec::ArrayString;
 
 use crate::error::{Error, Result};
-use crate::number::{parse_double, parse_int};
 use crate::store::DbIndex;
+use crate::text::number::{parse_double, parse_int};
 
 /// A word in lower case, to `match` on with `as_str()`. What cannot be a keyword is empty.
 pub type Keyword = ArrayString<24>;

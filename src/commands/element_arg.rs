@@ -1,6 +1,6 @@
 //! Which of a command's arguments names the one element of its collection that it touches.
 
-use crate::number::parse_int;
+use crate::text::number::parse_int;
 
 /// Declared by commands that add that element or change nothing else, so that their uses on
 /// different elements of a large collection commute. Removals do not: emptying a collection

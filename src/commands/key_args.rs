@@ -1,6 +1,6 @@
 //! Which of a command's arguments are key names.
 
-use crate::number::parse_int;
+use crate::text::number::parse_int;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum KeyArgs {

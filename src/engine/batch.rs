@@ -8,9 +8,8 @@ use std::io::{self, Read};
 use smallvec::SmallVec;
 
 use crate::commands::{Command, CommandId};
-use crate::error::{Error, Result, shown};
+use crate::error::{Error, LineOrigin, Result, shown};
 use crate::limits::{COMMAND_BYTES, KEY_BYTES, VALUE_BYTES};
-use crate::reply::Place;
 
 const HEADER_BYTES: usize = 16;
 /// How Redis's error for an unknown command starts; the name follows.
@@ -35,8 +34,8 @@ fn length(bytes: &[u8]) -> Option<usize> {
 }
 
 impl<'a> Line<'a> {
-    pub fn place(self) -> Place {
-        Place::from_bytes(self.0[8..].first_chunk().copied().unwrap_or_default())
+    pub fn place(self) -> LineOrigin {
+        LineOrigin::from_bytes(self.0[8..].first_chunk().copied().unwrap_or_default())
     }
 
     /// The command, or the error for a line that cannot run: unknown, malformed or of wrong arity.
@@ -121,7 +120,7 @@ impl<'a> Iterator for Lines<'a> {
 /// The line being built.
 #[derive(Debug, Default)]
 struct Open {
-    place: Place,
+    place: LineOrigin,
     command: Option<CommandId>,
     args: usize,
 }
@@ -142,7 +141,7 @@ impl Batch {
     /// One command: its name, then its arguments.
     pub fn of(words: &[impl AsRef<[u8]>]) -> Result<Self> {
         let mut batch = Self::default();
-        batch.push(Place::default(), words)?;
+        batch.push(LineOrigin::default(), words)?;
         Ok(batch)
     }
 
@@ -170,7 +169,7 @@ impl Batch {
     }
 
     /// Adds a whole command: its name, then its arguments.
-    pub fn push(&mut self, place: Place, words: &[impl AsRef<[u8]>]) -> Result {
+    pub fn push(&mut self, place: LineOrigin, words: &[impl AsRef<[u8]>]) -> Result {
         if let Some((name, args)) = words.split_first() {
             self.begin(place, name.as_ref());
             args.iter().try_for_each(|arg| self.arg(arg.as_ref()))?;
@@ -181,7 +180,7 @@ impl Batch {
 
     /// Starts a command. Its arguments follow, then [`Self::end`] or [`Self::reject`].
     #[inline]
-    pub fn begin(&mut self, place: Place, name: &[u8]) {
+    pub fn begin(&mut self, place: LineOrigin, name: &[u8]) {
         let command = self.look_up(name);
         if command.is_none() {
             self.unknown_name = name[..name.len().min(128)].to_vec();
@@ -263,11 +262,11 @@ impl Batch {
 
     /// Adds a line that fails with `error` when its turn comes, in place of any that was begun.
     #[cold]
-    pub fn reject(&mut self, place: Place, error: &str) {
+    pub fn reject(&mut self, place: LineOrigin, error: &str) {
         self.write_rejection(place, None, error);
     }
 
-    fn write_rejection(&mut self, place: Place, command: Option<CommandId>, error: &str) {
+    fn write_rejection(&mut self, place: LineOrigin, command: Option<CommandId>, error: &str) {
         self.write_header(place, command, Standing::Misused);
         self.bytes.extend_from_slice(&(error.len() as u32).to_le_bytes());
         self.bytes.extend_from_slice(error.as_bytes());
@@ -275,7 +274,7 @@ impl Batch {
     }
 
     #[inline]
-    fn write_header(&mut self, place: Place, command: Option<CommandId>, standing: Standing) {
+    fn write_header(&mut self, place: LineOrigin, command: Option<CommandId>, standing: Standing) {
         let mut header = [0; HEADER_BYTES];
         header[4..7].copy_from_slice(&command.map_or([0; 3], |CommandId(id)| id));
         header[7] = if command.is_some() { standing } else { Standing::Unreadable } as u8;

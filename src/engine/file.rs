@@ -2,29 +2,20 @@
 
 use std::time::{Duration, Instant};
 
-use super::batch::{Batch, Line, Lines};
+use super::batch::Lines;
 use super::script::Script;
 use super::session::{Run, Session};
 use super::target::{Failure, OnError, Outcome, Target};
 use crate::commands::Wait;
-use crate::error::{Error, Result};
-use crate::reply::{Place, Replies};
-use crate::signals;
-use crate::spool::Spool;
-use crate::store::{Database, DbIndex, Intent, Watcher};
+use crate::error::{Error, LineOrigin, Result};
+use crate::reply::Replies;
+use crate::spill::spool::Spool;
+use crate::store::{Database, DbIndex, Intent};
 
 /// A step stops taking commands after this long, which leaves time to commit within 50 ms.
 const STEP_TIME: Duration = Duration::from_millis(25);
 /// Or once it has touched this much of the file, since scattered keys are slower to commit than to run.
 const STEP_BYTES: usize = 6 << 20;
-/// After a change that brought it nothing, a waiter rests this many times as long as looking
-/// took, so that a busy file does not keep it busy too.
-const REST_FACTOR: u32 = 20;
-/// One commit is several changes to the file, so this many looks in a row go without a rest.
-const EAGER_LOOKS: u32 = 16;
-/// A sleep this long ends a row of looks.
-const QUIET: Duration = Duration::from_millis(10);
-const LONGEST_REST: Duration = Duration::from_millis(2);
 
 pub struct FileTarget {
     pub database: Database,
@@ -67,7 +58,7 @@ impl FileTarget {
 
     /// Runs lines until the step is full or one would wait. A first line that would wait is taken,
     /// and its wish returned.
-    fn run_some(
+    pub(super) fn run_some(
         &mut self,
         lines: &mut Lines,
         on_error: OnError,
@@ -109,35 +100,6 @@ impl FileTarget {
         lines.next();
         Ok((None, Outcome { stopped, ..Outcome::default() }))
     }
-
-    /// Tries a blocking command again whenever the file changes. Nothing is open in between.
-    fn wait(&mut self, line: Line, wait: Wait, on_error: OnError, out: &mut Replies) -> Result<Outcome> {
-        let start = Instant::now();
-        let mut retry = Batch::default();
-        match wait.retry_args {
-            Some(args) => retry.push(line.place(), &[vec![line.command()?.name.into()], args].concat())?,
-            None => retry.add(line),
-        }
-        let (mut watcher, mut looks_in_a_row) = (Watcher::new(&self.database.path), 0u32);
-        loop {
-            let looking = Instant::now();
-            watcher.arm();
-            let (still_waiting, outcome) = self.run_some(&mut retry.lines(), on_error, out)?;
-            if still_waiting.is_none() {
-                return Ok(outcome);
-            }
-            if looks_in_a_row > EAGER_LOOKS {
-                std::thread::sleep(LONGEST_REST.min(looking.elapsed() * REST_FACTOR));
-            }
-            signals::check()?;
-            match wait.timeout.map_or(Some(Duration::MAX), |timeout| timeout.checked_sub(start.elapsed())) {
-                Some(left) => watcher.wait(left),
-                None => return out.nil_array().map(|()| outcome),
-            }
-            looks_in_a_row = if looking.elapsed() > QUIET { 0 } else { looks_in_a_row.saturating_add(1) };
-            signals::check()?;
-        }
-    }
 }
 
 impl Target for FileTarget {
@@ -176,7 +138,7 @@ impl Target for FileTarget {
         self.session.db
     }
 
-    fn open_multi(&self) -> Option<Place> {
+    fn open_multi(&self) -> Option<LineOrigin> {
         self.session.multi.map(|multi| multi.place)
     }
 }
@@ -184,13 +146,14 @@ impl Target for FileTarget {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::engine::Batch;
 
     #[test]
     fn a_step_ends_once_it_has_touched_its_share_of_the_file() {
         let value = vec![b'x'; STEP_BYTES / 10];
         let mut batch = Batch::default();
         for key in 0..30 {
-            batch.push(Place::default(), &[b"set", key.to_string().as_bytes(), &value]).unwrap();
+            batch.push(LineOrigin::default(), &[b"set", key.to_string().as_bytes(), &value]).unwrap();
         }
         let folder = tempfile::tempdir().unwrap();
         let database = Database::new(folder.path().join("db"));

@@ -10,7 +10,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::batch::{Line, Lines};
 use crate::commands::{CommandId, Handler, KeyArgs};
-use crate::order::compare;
+use crate::text::order::compare;
 use crate::types::hash::PACKED_FIELDS;
 use crate::types::set::PACKED_INTEGERS;
 

@@ -1,6 +1,7 @@
 //! Runs parsed commands on a target: chooses the transaction, keeps the session, waits and commits.
 
 mod batch;
+mod blocking;
 mod file;
 mod locality;
 pub mod multi;

@@ -8,9 +8,9 @@ use super::batch::{Line, Lines};
 use super::locality::{Locality, is_scattered, only_key};
 use crate::commands::{Control, Handler};
 use crate::error::Result;
-use crate::progress::Progress;
-use crate::sorter::{Group, Sorter};
-use crate::spool::Spool;
+use crate::spill::sorter::{Group, Sorter};
+use crate::spill::spool::Spool;
+use crate::sys::progress_bar::ProgressBar;
 
 /// How many lines are looked at together to decide whether sorting would pay.
 const SAMPLE_LINES: usize = 4096;
@@ -36,7 +36,7 @@ pub(super) struct Sorted<'a> {
     sorter: &'a Sorter,
     group: &'a Group,
     pub lines: u64,
-    progress: &'a mut Progress,
+    progress: &'a mut ProgressBar,
 }
 
 impl Sorted<'_> {
@@ -106,7 +106,7 @@ impl Script {
     }
 
     pub(super) fn stretches(&self, mut take: impl FnMut(Stretch) -> Result<bool>) -> Result {
-        let mut progress = Progress::new("running", Some(self.bytes()));
+        let mut progress = ProgressBar::new("running", Some(self.bytes()));
         let mut reader = self.in_order.reader();
         for part in &self.parts {
             let stretch = match *part {

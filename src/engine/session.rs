@@ -5,11 +5,11 @@ use super::multi::{self, Admission};
 use super::script::{Script, Sorted, Stretch};
 use super::target::{OnError, Outcome};
 use crate::commands::{Args, Control, Handler, Wait};
-use crate::error::{Error, Result};
-use crate::reply::{Place, Reorder, Replies};
-use crate::signals;
-use crate::spool::Spool;
+use crate::error::{Error, LineOrigin, Result};
+use crate::reply::{Reorder, Replies};
+use crate::spill::spool::Spool;
 use crate::store::{DbIndex, Fingerprint, WorkOrder, Writer};
+use crate::sys::signals;
 
 /// Cheap to clone, so that a transaction that starts again can start from the same state.
 #[derive(Debug, Clone, Default)]
@@ -30,7 +30,7 @@ impl Session {
 
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Multi {
-    pub place: Place,
+    pub place: LineOrigin,
     /// Where its lines start in the queue.
     start: u64,
     len: u64,
@@ -69,7 +69,7 @@ impl<'r, 't> Run<'r, 't> {
         (self.session, self.outcome)
     }
 
-    pub fn open_multi(&self) -> Option<Place> {
+    pub fn open_multi(&self) -> Option<LineOrigin> {
         self.session.multi.map(|multi| multi.place)
     }
 
@@ -165,7 +165,7 @@ impl<'r, 't> Run<'r, 't> {
         self.out.status("QUEUED")
     }
 
-    fn control(&mut self, control: Control, args: &mut Args, place: Place) -> Result {
+    fn control(&mut self, control: Control, args: &mut Args, place: LineOrigin) -> Result {
         match control {
             Control::Select => self.db.select(args.db_index()?),
             Control::Multi => {

@@ -2,8 +2,8 @@
 
 use super::batch::{Batch, Lines};
 use super::script::Script;
-use crate::error::{Error, Result};
-use crate::reply::{Place, Replies, Reply};
+use crate::error::{Error, LineOrigin, Result};
+use crate::reply::{Replies, Reply};
 use crate::store::DbIndex;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -15,13 +15,13 @@ pub enum OnError {
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Failure {
-    pub place: Place,
+    pub place: LineOrigin,
     pub error: String,
 }
 
 impl Failure {
     /// Input that ends inside the MULTI at `place`.
-    pub fn unfinished_multi(place: Place) -> Self {
+    pub fn unfinished_multi(place: LineOrigin) -> Self {
         Self { place, error: "the input ended inside this MULTI, so its commands were dropped".to_owned() }
     }
 }
@@ -51,7 +51,7 @@ pub trait Target {
     fn selected(&self) -> DbIndex;
 
     /// Where the MULTI that is still open was given.
-    fn open_multi(&self) -> Option<Place>;
+    fn open_multi(&self) -> Option<LineOrigin>;
 
     /// Runs every command of `batch` and returns the replies. The first error ends it.
     fn run(&mut self, batch: &Batch) -> Result<Vec<Reply>> {

@@ -9,7 +9,7 @@ use super::{Backoff, Ending, Keys, millis};
 use crate::error::{Error, Result};
 use crate::limits::VALUE_BYTES;
 use crate::reply::Reply;
-use crate::spool::Spool;
+use crate::spill::spool::Spool;
 
 /// How long the others wait if the process that runs the program is killed.
 const LEASE: Duration = Duration::from_secs(10);

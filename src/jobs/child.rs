@@ -12,7 +12,7 @@ use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 use super::lease::Lease;
 use super::{Backoff, Keys, relay};
 use crate::error::{Error, Result};
-use crate::spool::Spool;
+use crate::spill::spool::Spool;
 
 /// How long a program whose lease is lost has between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_secs(2);

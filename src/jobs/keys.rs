@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use crate::engine::{Batch, Target};
-use crate::error::{Error, Result};
-use crate::reply::{Place, Reply};
+use crate::error::{Error, LineOrigin, Result};
+use crate::reply::Reply;
 use crate::store::Millis;
 
 /// A command's name and arguments.
@@ -27,11 +27,11 @@ impl Keys {
         let mut batch = Batch::default();
         // An earlier round may have ended at any point.
         let reset: &[u8] = if self.target.open_multi().is_some() { b"discard" } else { b"unwatch" };
-        batch.push(Place::default(), &[reset])?;
+        batch.push(LineOrigin::default(), &[reset])?;
         if !watched.is_empty() {
-            batch.push(Place::default(), &[&[b"watch".as_slice()], watched].concat())?;
+            batch.push(LineOrigin::default(), &[&[b"watch".as_slice()], watched].concat())?;
         }
-        reads.iter().try_for_each(|words| batch.push(Place::default(), words))?;
+        reads.iter().try_for_each(|words| batch.push(LineOrigin::default(), words))?;
         let mut replies = self.target.run(&batch)?;
         replies.split_off(replies.len().saturating_sub(N)).try_into().map_err(|_| unexpected())
     }
@@ -39,8 +39,8 @@ impl Keys {
     /// Runs `writes` as one transaction, and returns their replies unless a watched key changed.
     pub(super) fn commit(&mut self, writes: &[Words]) -> Result<Option<Vec<Reply>>> {
         let mut batch = Batch::of(&["multi"])?;
-        writes.iter().try_for_each(|words| batch.push(Place::default(), words))?;
-        batch.push(Place::default(), &["exec"])?;
+        writes.iter().try_for_each(|words| batch.push(LineOrigin::default(), words))?;
+        batch.push(LineOrigin::default(), &["exec"])?;
         Ok(match self.target.run(&batch)?.pop() {
             Some(Reply::Aggregate(_, replies)) => Some(replies),
             _ => None,
@@ -50,7 +50,7 @@ impl Keys {
 
 /// TIME's reply. Every process goes by the target's clock, so theirs need not agree.
 pub(super) fn to_millis(time: &Reply) -> Result<Millis> {
-    let part = |at: usize| time.values().get(at)?.as_bytes().and_then(crate::number::parse_int);
+    let part = |at: usize| time.values().get(at)?.as_bytes().and_then(crate::text::number::parse_int);
     part(0)
         .zip(part(1))
         .map(|(seconds, micros)| seconds.saturating_mul(1000) + micros / 1000)

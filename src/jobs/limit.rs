@@ -5,10 +5,10 @@ use std::time::Duration;
 use super::keys::{Words, to_millis};
 use super::{Backoff, Keys, millis};
 use crate::error::{Error, Result};
-use crate::number::parse_int;
 use crate::reply::Reply;
-use crate::signals;
 use crate::store::Millis;
+use crate::sys::signals;
+use crate::text::number::parse_int;
 
 /// Starts each element, so that somebody's own list is never taken for a limit and trimmed.
 const MARK: &str = "call at ";

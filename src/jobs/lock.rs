@@ -8,7 +8,7 @@ use super::lease::{Attempt, Lease};
 use super::relay::{self, OnTerm};
 use super::{Backoff, Ending, Keys};
 use crate::error::{Error, Result};
-use crate::signals;
+use crate::sys::signals;
 
 /// A lock that this process holds.
 pub struct Lock(Lease);

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::SeqCst};
 use libc::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2};
 
 use crate::error::Error;
-use crate::signals;
+use crate::sys::signals;
 
 /// The child's pid, or 0.
 static CHILD: AtomicI32 = AtomicI32::new(0);

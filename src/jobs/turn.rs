@@ -7,7 +7,7 @@
 
 use super::Keys;
 use crate::error::Result;
-use crate::store::ByteLock;
+use crate::store::byte_lock::ByteLock;
 
 /// Ends when dropped. On a server it is always free.
 pub(super) struct Turn {

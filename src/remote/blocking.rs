@@ -13,9 +13,9 @@ use super::request::Request;
 use crate::commands::{self, Command};
 use crate::engine::Line;
 use crate::error::Result;
-use crate::number::{parse_double, parse_int};
-use crate::signals;
 use crate::store::DbIndex;
+use crate::sys::signals;
+use crate::text::number::{parse_double, parse_int};
 
 const ONE_WAIT: Duration = Duration::from_millis(200);
 /// What a server gets on top of the timeout: it may look at its clock only once a second.

@@ -12,8 +12,8 @@ use super::reply::{bytes, error_code, error_text, is_error, is_passing, items};
 use super::report::in_doubt;
 use super::request::{Reach, Request, packed};
 use crate::error::{Error, Result};
-use crate::signals;
 use crate::store::DbIndex;
+use crate::sys::signals;
 
 /// How long to leave a server that is loading, busy or moving keys before asking again.
 const PAUSE: Duration = Duration::from_millis(50);

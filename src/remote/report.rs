@@ -5,16 +5,16 @@ use redis::Value;
 use super::reply::{error_code, error_text, is_error, is_outage};
 use super::request::Request;
 use crate::engine::{Failure, OnError, Outcome};
-use crate::error::{Error, Result};
-use crate::reply::{Place, Replies};
-use crate::signals;
+use crate::error::{Error, LineOrigin, Result};
+use crate::reply::Replies;
+use crate::sys::signals;
 
 /// The most runs of lines that a message lists.
 const LISTED_RUNS: usize = 20;
 
 /// Such as ` (lines 1 to 3, 7)`; nothing for commands that came from no line.
 fn lines<'a>(requests: impl IntoIterator<Item = &'a Request>) -> String {
-    let mut runs: Vec<(Place, u64)> = Vec::new();
+    let mut runs: Vec<(LineOrigin, u64)> = Vec::new();
     for place in requests.into_iter().map(|request| request.place).filter(|place| place.line() > 0) {
         match runs.last_mut() {
             Some((first, last)) if first.source() == place.source() && place.line() <= *last + 1 => {
@@ -24,7 +24,7 @@ fn lines<'a>(requests: impl IntoIterator<Item = &'a Request>) -> String {
         }
     }
     let names_inputs = runs.iter().any(|(first, _)| first.source() > 0);
-    let describe = |&(first, last): &(Place, u64)| {
+    let describe = |&(first, last): &(LineOrigin, u64)| {
         let end = if last > first.line() { format!(" to {last}") } else { String::new() };
         let input = if names_inputs { format!(" of input {}", first.source() + 1) } else { String::new() };
         format!("{}{end}{input}", first.line())
@@ -106,7 +106,7 @@ impl<'a> Delivery<'a> {
         }
     }
 
-    pub fn error(&mut self, place: Place, error: &str) -> Result {
+    pub fn error(&mut self, place: LineOrigin, error: &str) -> Result {
         let is_reported = std::mem::take(&mut self.is_next_error_reported);
         self.outcome.skipped += u64::from(!is_reported);
         self.out.error(error, (!is_reported).then_some(place))

@@ -5,8 +5,7 @@ use redis::cluster_routing::Slot;
 
 use super::reply::Form;
 use crate::commands::Command;
-use crate::error::Result;
-use crate::reply::Place;
+use crate::error::{LineOrigin, Result};
 use crate::store::DbIndex;
 
 pub(super) fn packed(words: &[&[u8]]) -> Vec<u8> {
@@ -51,7 +50,7 @@ impl Reach {
 #[derive(Clone)]
 pub(super) struct Request {
     pub bytes: Vec<u8>,
-    pub place: Place,
+    pub place: LineOrigin,
     pub db: DbIndex,
     pub reach: Reach,
     pub may_write: bool,
@@ -59,7 +58,7 @@ pub(super) struct Request {
 }
 
 impl Request {
-    pub fn new(command: &Command, args: &[&[u8]], place: Place, db: DbIndex) -> Self {
+    pub fn new(command: &Command, args: &[&[u8]], place: LineOrigin, db: DbIndex) -> Self {
         let (mut bytes, form) = (pack(command.name.as_bytes(), args), Form::of(command, args));
         if form.has_decimals {
             // RESP3 would have them parsed as doubles, which hold fewer digits.

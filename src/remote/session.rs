@@ -7,8 +7,7 @@ use super::request::{Reach, Request};
 use crate::commands::{Args, Command, Control, Handler, KeyArgs};
 use crate::engine::multi::{self, Admission};
 use crate::engine::{Batch, Line, OnError};
-use crate::error::{Error, Result};
-use crate::reply::Place;
+use crate::error::{Error, LineOrigin, Result};
 use crate::store::DbIndex;
 
 /// A reply to come.
@@ -19,7 +18,7 @@ pub(super) enum Item {
     Block(u64),
     /// EXEC's reply when a watched key has changed.
     Spoiled,
-    Failed(Place, String),
+    Failed(LineOrigin, String),
     /// The server's reply to the next request.
     Reply {
         is_in_block: bool,
@@ -44,7 +43,7 @@ pub(super) enum Effect {
 }
 
 struct OpenMulti {
-    place: Place,
+    place: LineOrigin,
     queue: Batch,
     /// A command was rejected, so EXEC will refuse.
     is_doomed: bool,
@@ -57,7 +56,7 @@ struct OwnWatch {
     in_databases: foldhash::HashSet<(DbIndex, Vec<u8>)>,
     is_spoiled: bool,
     /// A write whose result would decide the matter.
-    doubt: Option<Place>,
+    doubt: Option<LineOrigin>,
 }
 
 #[derive(Default)]
@@ -74,7 +73,7 @@ impl Session {
         Self { db, ..Self::default() }
     }
 
-    pub fn open_multi(&self) -> Option<Place> {
+    pub fn open_multi(&self) -> Option<LineOrigin> {
         self.multi.as_ref().map(|multi| multi.place)
     }
 
@@ -185,7 +184,7 @@ impl Session {
         self.watch.in_databases.extend(keys.iter().map(|key| (self.db, key.to_vec())));
     }
 
-    fn note_write(&mut self, command: &Command, args: &[&[u8]], place: Place) {
+    fn note_write(&mut self, command: &Command, args: &[&[u8]], place: LineOrigin) {
         let watch = &mut self.watch;
         if watch.keys.is_empty() || !command.may_write() {
             return;

@@ -6,8 +6,7 @@ use super::nodes::{Nodes, Route};
 use super::reply::{bytes, error_text, is_error, items};
 use super::request::Request;
 use crate::commands::Command;
-use crate::error::{Error, Result};
-use crate::reply::Place;
+use crate::error::{Error, LineOrigin, Result};
 use crate::store::DbIndex;
 
 /// A cursor is the master's own times this, plus the master's position. No cluster has more masters.
@@ -16,7 +15,7 @@ const CURSOR_BASE: u128 = 100_000;
 pub(super) struct Spanning<'a> {
     pub command: &'a Command,
     pub args: &'a [&'a [u8]],
-    pub place: Place,
+    pub place: LineOrigin,
     pub db: DbIndex,
 }
 

@@ -17,8 +17,8 @@ use super::transaction::{self, CROSS_SLOT, End, Watch};
 use crate::commands::{Command, Handler};
 use crate::engine::multi::DOOMED;
 use crate::engine::{Failure, Line, Lines, OnError, Outcome, Script, Target};
-use crate::error::{Error, Result};
-use crate::reply::{Place, Replies};
+use crate::error::{Error, LineOrigin, Result};
+use crate::reply::Replies;
 use crate::store::DbIndex;
 
 /// The most that is sent before the replies are read.
@@ -195,7 +195,7 @@ impl ServerTarget {
     }
 }
 
-fn stopped(place: Place, error: String) -> Outcome {
+fn stopped(place: LineOrigin, error: String) -> Outcome {
     Outcome { stopped: Some(Failure { place, error }), ..Outcome::default() }
 }
 
@@ -240,7 +240,7 @@ impl Target for ServerTarget {
         self.session.db
     }
 
-    fn open_multi(&self) -> Option<Place> {
+    fn open_multi(&self) -> Option<LineOrigin> {
         self.session.open_multi()
     }
 }

@@ -12,10 +12,10 @@ use super::request::{Reach, Request, packed};
 use super::session::{Item, Plan};
 use crate::engine::multi::DOOMED;
 use crate::engine::{Failure, OnError, Outcome};
-use crate::error::{Error, Result};
-use crate::reply::{Place, Replies};
-use crate::signals;
+use crate::error::{Error, LineOrigin, Result};
+use crate::reply::Replies;
 use crate::store::DbIndex;
+use crate::sys::signals;
 
 pub(super) const CROSS_SLOT: &str = "CROSSSLOT Keys in request don't hash to the same slot";
 
@@ -74,7 +74,7 @@ enum Try {
 }
 
 /// The first request that takes a transaction beyond one slot of a cluster.
-pub(super) fn crossing(plan: &Plan, watch: Option<Watch>, nodes: &Nodes) -> Option<Place> {
+pub(super) fn crossing(plan: &Plan, watch: Option<Watch>, nodes: &Nodes) -> Option<LineOrigin> {
     let mut reach = watch.map_or(Reach::Anywhere, |watch| watch.reach);
     let crosses = |request: &&Request| {
         reach = reach.and(request.reach);

@@ -11,8 +11,8 @@ pub use reorder::Reorder;
 pub use tokens::{Token, Tokens};
 pub use value::Reply;
 
-use crate::error::Result;
-use crate::spool::Spool;
+use crate::error::{LineOrigin, Result};
+use crate::spill::spool::Spool;
 
 /// What an aggregate is, which decides how each output format shows it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -33,35 +33,6 @@ impl Shape {
     /// How many values follow the header of an aggregate of `len` items.
     pub fn values(self, len: u64) -> u64 {
         if self == Self::Array { len } else { len * 2 }
-    }
-}
-
-/// Where in a script a command stands.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Default)]
-pub struct Place(u64);
-
-impl Place {
-    const LINE_BITS: u32 = 40;
-
-    pub fn new(source: usize, line: u64) -> Self {
-        Self((source as u64) << Self::LINE_BITS | line)
-    }
-
-    /// Which of the script's inputs.
-    pub fn source(self) -> usize {
-        (self.0 >> Self::LINE_BITS) as usize
-    }
-
-    pub fn line(self) -> u64 {
-        self.0 & ((1 << Self::LINE_BITS) - 1)
-    }
-
-    pub fn to_bytes(self) -> [u8; 8] {
-        self.0.to_le_bytes()
-    }
-
-    pub fn from_bytes(bytes: [u8; 8]) -> Self {
-        Self(u64::from_le_bytes(bytes))
     }
 }
 
@@ -166,9 +137,9 @@ impl Replies {
 
     /// An error that keeps its place among the replies. With a `place` it is a failed command;
     /// without, it is one item of a reply that succeeded.
-    pub fn error(&mut self, text: &str, place: Option<Place>) -> Result {
+    pub fn error(&mut self, text: &str, place: Option<LineOrigin>) -> Result {
         self.may_hold_failures = true;
-        self.number(tag::ERROR, place.unwrap_or(Place(u64::MAX)).to_bytes())?;
+        self.number(tag::ERROR, place.unwrap_or(LineOrigin::from_bytes([u8::MAX; 8])).to_bytes())?;
         self.spool.push(&(text.len() as u32).to_le_bytes())?;
         self.spool.push(text.as_bytes())
     }

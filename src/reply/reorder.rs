@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::Replies;
 use crate::error::Result;
-use crate::spool::Spool;
+use crate::spill::spool::Spool;
 
 /// This many neighbouring replies are put in order together.
 const BUCKET_BITS: u32 = 15;

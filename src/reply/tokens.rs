@@ -1,8 +1,8 @@
 //! Reads replies back, a token at a time.
 
-use super::{Place, Shape, tag};
-use crate::error::Result;
-use crate::spool::SpoolReader;
+use super::{Shape, tag};
+use crate::error::{LineOrigin, Result};
+use crate::spill::spool::SpoolReader;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Token<'a> {
@@ -15,7 +15,7 @@ pub enum Token<'a> {
     Status(&'a [u8]),
     Bulk(&'a [u8]),
     Text(&'a [u8]),
-    Error(&'a [u8], Option<Place>),
+    Error(&'a [u8], Option<LineOrigin>),
     /// A header; [`Shape::values`] says how many values follow.
     Aggregate(Shape, u64),
 }
@@ -82,8 +82,8 @@ impl<'a> Tokens<'a> {
             tag::BULK => Token::Bulk(self.bytes()?),
             tag::TEXT => Token::Text(self.bytes()?),
             tag::ERROR => {
-                let place = Place::from_bytes(self.reader.next_array()?);
-                Token::Error(self.bytes()?, (place != Place(u64::MAX)).then_some(place))
+                let place = LineOrigin::from_bytes(self.reader.next_array()?);
+                Token::Error(self.bytes()?, (place != LineOrigin::from_bytes([u8::MAX; 8])).then_some(place))
             }
             _ => Token::Aggregate(
                 Shape::ALL[usize::from(tag - tag::AGGREGATE)],

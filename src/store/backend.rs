@@ -5,7 +5,6 @@ mod file;
 pub(super) mod header;
 mod pages;
 mod patience;
-mod ticker;
 
 use std::fs::File;
 use std::io::ErrorKind;
@@ -23,10 +22,10 @@ use self::pages::Pages;
 pub(super) use self::pages::Role;
 pub(super) use self::patience::Patience;
 use self::patience::SIGNAL_CHECK;
-use self::ticker::Ticker;
 use super::file_status::FileStatus;
 use crate::error::{Error, Result};
-use crate::signals;
+use crate::sys::signals;
+use crate::sys::ticker::Ticker;
 
 /// A writer that has its turn waits at least this long for a reader to let go of the header.
 const LEAST_WAIT_WHILE_WRITING: Duration = Duration::from_secs(1);
@@ -35,7 +34,7 @@ const SHORTEST_TICK: Duration = Duration::from_millis(1);
 
 /// How a write has gone, shared between the backend and the code that drives it.
 #[derive(Debug, Default)]
-pub(super) struct Progress {
+pub(super) struct CommitState {
     is_committing: AtomicBool,
     may_have_committed: AtomicBool,
     ran_out_of_space: AtomicBool,
@@ -43,7 +42,7 @@ pub(super) struct Progress {
     keeps_turn: AtomicBool,
 }
 
-impl Progress {
+impl CommitState {
     pub fn committing(&self) {
         self.is_committing.store(true, SeqCst);
     }
@@ -74,7 +73,7 @@ pub(super) struct Backend {
     inner: Box<dyn StorageBackend>,
     role: Role,
     patience: Patience,
-    progress: Arc<Progress>,
+    progress: Arc<CommitState>,
     pages: Mutex<Pages>,
     /// The name that must still lead to this file when a writer's turn comes.
     name: Option<(PathBuf, FileStatus)>,
@@ -119,7 +118,7 @@ impl Backend {
         Self { name: Some((path.to_owned(), status)), ..self }
     }
 
-    pub fn progress(&self) -> Arc<Progress> {
+    pub fn progress(&self) -> Arc<CommitState> {
         Arc::clone(&self.progress)
     }
 

@@ -12,7 +12,7 @@ use super::keyspace::{Reader, Writer};
 use super::manifest::Manifest;
 use super::open::{Snapshot, builder, open_to_write};
 use crate::error::{Error, Result};
-use crate::signals;
+use crate::sys::signals;
 
 /// The source of the time, in Unix microseconds.
 #[derive(Clone)]
@@ -199,13 +199,15 @@ impl Database {
         progress.keep_turn(true);
         let database = builder().create_with_backend(backend)?;
         progress.keep_turn(false);
+        let mut written = None;
         let done = catching_damage(|| {
             let transaction = database.begin_write()?;
             let disk = Disk::Open(transaction.open_table(TABLE)?);
             let manifest = new_manifest.map_or_else(|| Manifest::load(&disk), Ok)?;
             let mut writer = Writer::begin(self, disk, manifest);
             let value = work(&mut writer)?;
-            let wrote = writer.finish()?;
+            written = writer.finish()?;
+            let wrote = written.is_some();
             if wrote {
                 progress.committing();
                 transaction.commit()?;
@@ -218,6 +220,9 @@ impl Database {
         });
         // Whatever closing runs into, the outcome stands, and the next writer recovers the file.
         let _ = catching_damage(|| Ok(database.close()));
+        if let (Some(written), Ok(file)) = (written, std::fs::File::open(&self.path)) {
+            super::waiters::wake(&file, &written);
+        }
         done
     }
 }

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use super::forest::Forest;
 use super::tree::Tree;
 use crate::error::{Error, Result};
-use crate::sorter::Sorter;
+use crate::spill::sorter::Sorter;
 
 /// A smaller tree is changed at once: it is cheap to reach, and cannot empty while it waits.
 const SMALLEST_TREE: u64 = 1024;

@@ -7,7 +7,7 @@ use std::ops::Range;
 use integer_encoding::VarInt;
 
 use crate::error::{Error, Result};
-use crate::order::compare;
+use crate::text::order::compare;
 
 /// A key and its value.
 pub type Entry<'a> = (&'a [u8], &'a [u8]);

@@ -10,7 +10,7 @@ use super::node::{Address, Node, ROOT};
 use super::pager::Pager;
 use super::tree::Tree;
 use crate::error::Result;
-use crate::signals;
+use crate::sys::signals;
 
 const RECENT: usize = 16;
 /// No tree has this number.

@@ -4,13 +4,13 @@
 
 mod backend;
 mod budget;
-mod byte_lock;
 mod create;
 mod cursor;
 mod database;
 mod deferred;
 mod disk;
 mod entries;
+mod file;
 mod file_status;
 mod forest;
 mod keyspace;
@@ -24,13 +24,12 @@ mod record;
 mod rows;
 mod salvage;
 mod tree;
-mod watcher;
 
 pub use budget::WorkOrder;
-pub use byte_lock::ByteLock;
 pub use cursor::{Cursor, Direction};
 pub use database::{Clock, Database, Done, Intent};
 pub use entries::{Entries, Entry};
+pub use file::{byte_lock, waiters};
 pub use keyspace::{DbIndex, Fingerprint, Keys, Reader, Writer};
 pub use maintenance::{Findings, Overwrite};
 pub use manifest::FORMAT_VERSION;
@@ -38,7 +37,6 @@ pub use record::{Kind, Record, Trees, deadline_key, from_msgpack, split_deadline
 pub use rows::Rows;
 pub use salvage::Loss;
 pub use tree::Tree;
-pub use watcher::Watcher;
 
 /// A moment in Unix milliseconds.
 pub type Millis = i64;

@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 use super::entries::{Entries, parse_entry};
 use super::tree::Tree;
 use crate::error::{Error, Result};
-use crate::order::{compare, shared_len};
+use crate::text::order::{compare, shared_len};
 
 /// With its row key and redb's own header, a node of this size fills one 4 KiB page.
 const NODE_BYTES: usize = 4096 - 24;

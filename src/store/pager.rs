@@ -9,7 +9,7 @@ use super::disk::Disk;
 use super::entries::Entries;
 use super::node::{Address, Child, Node, ROOT, Stamp};
 use crate::error::{Error, Result};
-use crate::signals;
+use crate::sys::signals;
 
 pub(super) struct Pager<'t> {
     pub disk: Disk<'t>,

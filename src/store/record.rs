@@ -40,7 +40,7 @@ impl Kind {
 const KIND_MASK: u8 = 0x0f;
 const VARIANT: u8 = 0x10;
 const HAS_DEADLINE: u8 = 0x20;
-const HAS_FADE: u8 = 0x40;
+const HAS_FIELDS_END: u8 = 0x40;
 const HAS_TREES: u8 = 0x80;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -50,7 +50,7 @@ pub struct Record<B = Vec<u8>> {
     pub variant: bool,
     pub deadline: Option<Millis>,
     /// When a hash's last field expires, if every field has a deadline.
-    pub fade: Option<Millis>,
+    pub fields_end: Option<Millis>,
     pub trees: Trees,
     /// A small value itself, or what a large one needs beside its trees.
     pub bytes: B,
@@ -58,7 +58,7 @@ pub struct Record<B = Vec<u8>> {
 
 impl<B: AsRef<[u8]>> Record<B> {
     pub fn new(kind: Kind, bytes: B) -> Self {
-        Self { kind, variant: false, deadline: None, fade: None, trees: Trees::new(), bytes }
+        Self { kind, variant: false, deadline: None, fields_end: None, trees: Trees::new(), bytes }
     }
 
     pub fn with_trees(self, trees: impl IntoIterator<Item = Tree>) -> Self {
@@ -70,8 +70,8 @@ impl<B: AsRef<[u8]>> Record<B> {
     }
 
     pub fn with_bytes<C>(&self, bytes: C) -> Record<C> {
-        let Self { kind, variant, deadline, fade, .. } = *self;
-        Record { kind, variant, deadline, fade, trees: self.trees.clone(), bytes }
+        let Self { kind, variant, deadline, fields_end, .. } = *self;
+        Record { kind, variant, deadline, fields_end, trees: self.trees.clone(), bytes }
     }
 
     pub fn owned(&self) -> Record {
@@ -89,9 +89,9 @@ impl<B: AsRef<[u8]>> Record<B> {
 
     /// The last moment at which the key exists.
     pub fn end(&self) -> Option<Millis> {
-        match (self.deadline, self.fade) {
-            (Some(deadline), Some(fade)) => Some(deadline.min(fade)),
-            (deadline, fade) => deadline.or(fade),
+        match (self.deadline, self.fields_end) {
+            (Some(deadline), Some(fields_end)) => Some(deadline.min(fields_end)),
+            (deadline, fields_end) => deadline.or(fields_end),
         }
     }
 
@@ -107,14 +107,14 @@ impl<B: AsRef<[u8]>> Record<B> {
             self.kind as u8
                 | flag(self.variant, VARIANT)
                 | flag(self.deadline.is_some(), HAS_DEADLINE)
-                | flag(self.fade.is_some(), HAS_FADE)
+                | flag(self.fields_end.is_some(), HAS_FIELDS_END)
                 | flag(!self.trees.is_empty(), HAS_TREES),
         );
         if let Some(deadline) = self.deadline {
             into.extend_from_slice(&deadline.to_le_bytes());
         }
-        if let Some(fade) = self.fade {
-            into.extend_from_slice(&fade.to_le_bytes());
+        if let Some(fields_end) = self.fields_end {
+            into.extend_from_slice(&fields_end.to_le_bytes());
         }
         if !self.trees.is_empty() {
             into.push(self.trees.len() as u8);
@@ -131,14 +131,15 @@ impl<'a> Record<&'a [u8]> {
         let kind = *Kind::ALL.get(usize::from(tag & KIND_MASK)).ok_or_else(malformed)?;
         let deadline =
             if tag & HAS_DEADLINE == 0 { None } else { Some(Millis::from_le_bytes(take(&mut rest)?)) };
-        let fade = if tag & HAS_FADE == 0 { None } else { Some(Millis::from_le_bytes(take(&mut rest)?)) };
+        let fields_end =
+            if tag & HAS_FIELDS_END == 0 { None } else { Some(Millis::from_le_bytes(take(&mut rest)?)) };
         let next_tree = |rest: &mut &[u8]| take(rest).map(Tree::from_bytes);
         let trees = match if tag & HAS_TREES == 0 { [0] } else { take(&mut rest)? } {
             [0] => Trees::new(),
             [1] => Trees::from_buf_and_len([next_tree(&mut rest)?, Tree::default()], 1),
             [count] => (0..count).map(|_| next_tree(&mut rest)).collect::<Result<_>>()?,
         };
-        Ok(Self { kind, variant: tag & VARIANT != 0, deadline, fade, trees, bytes: rest })
+        Ok(Self { kind, variant: tag & VARIANT != 0, deadline, fields_end, trees, bytes: rest })
     }
 }
 
@@ -146,14 +147,14 @@ impl<'a> Record<&'a [u8]> {
 /// other with nothing to clean up.
 #[inline]
 pub(super) fn same_ties(a: &[u8], b: &[u8]) -> bool {
-    const TIES: u8 = HAS_DEADLINE | HAS_FADE | HAS_TREES;
+    const TIES: u8 = HAS_DEADLINE | HAS_FIELDS_END | HAS_TREES;
     let ([tag, a @ ..], [other_tag, b @ ..]) = (a, b) else {
         return false;
     };
     if (tag | other_tag) & TIES == 0 {
         return true;
     }
-    let moments = 8 * (tag & (HAS_DEADLINE | HAS_FADE)).count_ones() as usize;
+    let moments = 8 * (tag & (HAS_DEADLINE | HAS_FIELDS_END)).count_ones() as usize;
     let same_at = |at: usize| {
         a.get(at..).and_then(<[u8]>::first_chunk::<8>) == b.get(at..).and_then(<[u8]>::first_chunk)
     };

@@ -13,7 +13,7 @@ use super::node::{Address, Node, ROOT, Stamp};
 use super::record::Record;
 use super::tree::Tree;
 use crate::error::{Error, Result};
-use crate::quote::quoted;
+use crate::text::quote::quoted;
 
 /// Something that cannot be read any more.
 #[derive(Debug, Clone, PartialEq, Eq)]

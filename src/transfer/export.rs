@@ -1,13 +1,14 @@
 //! Writes the keys of one snapshot in either format.
 
-use super::model::{Head, Sink};
-use super::omissions::Omissions;
-use super::{Format, jsonl, rdb, stored};
+use super::Format;
+use crate::codec::model::{Head, Sink};
+use crate::codec::omissions::Omissions;
+use crate::codec::{jsonl, rdb, stored};
 use crate::error::Result;
-use crate::glob;
-use crate::progress::Progress;
-use crate::spool::Spool;
+use crate::spill::spool::Spool;
 use crate::store::{DbIndex, Reader, Record, WorkOrder};
+use crate::sys::progress_bar::ProgressBar;
+use crate::text::glob;
 
 /// Which keys. The default is all of them.
 #[derive(Debug, Clone, Copy, Default)]
@@ -39,7 +40,7 @@ impl Selection<'_> {
             ranges.push((index, db.key_order().prefix_range(db, &prefix)?));
         }
         let total = ranges.iter().map(|(_, range)| range.end.saturating_sub(range.start)).sum();
-        let mut progress = Progress::new(label, Some(total));
+        let mut progress = ProgressBar::new(label, Some(total));
         db.expect(WorkOrder::ByKey);
         for (index, range) in ranges {
             db.select(index);

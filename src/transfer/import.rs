@@ -1,12 +1,12 @@
 //! Stores whole keys as a decoder hands them over.
 
-use super::build::Builder;
-use super::model::{Head, KeyName, Part, Sink};
 use super::unsorted::Unsorted;
+use crate::codec::build::Builder;
+use crate::codec::model::{Head, KeyName, Part, Sink};
 use crate::error::{Error, Result};
 use crate::limits::KEY_BYTES;
-use crate::signals;
 use crate::store::{Database, DbIndex, Intent, Millis, Writer};
+use crate::sys::signals;
 
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Loading {
@@ -130,7 +130,7 @@ impl Sink for Loader<'_, '_> {
 
     fn end(&mut self) -> Result {
         self.builder.complete(self.db)?;
-        if self.has_expired() || self.builder.has_faded() {
+        if self.has_expired() || self.builder.has_only_expired_fields() {
             self.tally.expired += 1;
             return self.builder.discard(self.db);
         }

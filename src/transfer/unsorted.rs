@@ -2,9 +2,9 @@
 //! key of a large import would read and write a node of its own.
 
 use crate::error::{Error, Result};
-use crate::progress::Progress;
-use crate::sorter::Sorter;
+use crate::spill::sorter::Sorter;
 use crate::store::{DbIndex, Kind, Record, Tree, Writer};
+use crate::sys::progress_bar::ProgressBar;
 
 #[derive(Default)]
 pub struct Unsorted {
@@ -15,9 +15,9 @@ pub struct Unsorted {
 
 impl Unsorted {
     pub fn push(&mut self, db: DbIndex, key: &[u8], record: &Record) -> Result {
-        let Record { kind, variant, deadline, fade, ref trees, ref bytes } = *record;
+        let Record { kind, variant, deadline, fields_end, ref trees, ref bytes } = *record;
         self.encoded.clear();
-        rmp_serde::encode::write(&mut self.encoded, &(kind as u8, variant, deadline, fade, &trees[..]))
+        rmp_serde::encode::write(&mut self.encoded, &(kind as u8, variant, deadline, fields_end, &trees[..]))
             .map_err(Error::unusable)?;
         self.len += 1;
         self.sorter.push(&[&[db.number() as u8], key], &[&self.encoded, bytes])
@@ -29,15 +29,15 @@ impl Unsorted {
         db: &mut Writer,
         mut take: impl FnMut(&mut Writer, &[u8], &Record<&[u8]>) -> Result,
     ) -> Result {
-        let mut progress = Progress::new("storing", Some(self.len));
+        let mut progress = ProgressBar::new("storing", Some(self.len));
         self.sorter.drain(|mut key, mut bytes| {
             let index = key.split_off_first().and_then(|&number| DbIndex::new(number.into()));
             db.select(index.ok_or_else(damaged)?);
-            let (kind, variant, deadline, fade, trees): (usize, _, _, _, Vec<Tree>) =
+            let (kind, variant, deadline, fields_end, trees): (usize, _, _, _, Vec<Tree>) =
                 rmp_serde::from_read(&mut bytes).map_err(|_| damaged())?;
             let record = Record::new(*Kind::ALL.get(kind).ok_or_else(damaged)?, bytes).with_trees(trees);
             progress.advance(1);
-            take(db, key, &Record { variant, deadline, fade, ..record })
+            take(db, key, &Record { variant, deadline, fields_end, ..record })
         })
     }
 }

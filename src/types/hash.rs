@@ -82,12 +82,12 @@ impl Value for Hash {
 
     fn save(&mut self, db: &mut Writer, key: &[u8]) -> Result {
         self.sweep(db, SWEEP)?;
-        let fade = self.fade(db)?;
+        let fields_end = self.fields_end(db)?;
         let mut record = self.rows.record(Kind::Hash);
         record.trees.extend((!self.by_deadline.is_empty()).then_some(self.by_deadline));
         db.put_unless_empty(
             key,
-            &Record { variant: self.has_had_deadlines, deadline: self.deadline, fade, ..record },
+            &Record { variant: self.has_had_deadlines, deadline: self.deadline, fields_end, ..record },
         )
     }
 }
@@ -243,7 +243,7 @@ impl Hash {
     }
 
     /// When the last field expires, if they all do.
-    fn fade(&self, db: &mut Reader) -> Result<Option<Millis>> {
+    fn fields_end(&self, db: &mut Reader) -> Result<Option<Millis>> {
         let Some(last) = self.rows.len().checked_sub(1).filter(|_| self.has_had_deadlines) else {
             return Ok(None);
         };

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use super::Value;
 use crate::error::Result;
-use crate::number::parse_int;
 use crate::store::{Direction, Kind, Millis, Reader, Record, Rows, Tree, Writer};
+use crate::text::number::parse_int;
 
 /// A packed list is copied by every command, so it moves to a tree well before Redis's would.
 const PACKED_BYTES: usize = 512;

@@ -15,6 +15,7 @@ pub mod set;
 pub mod sorted_set;
 pub mod stream;
 pub mod string;
+pub mod upkeep;
 
 use crate::error::Result;
 use crate::store::{Kind, Millis, Reader, Record, Writer};

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use super::{PACKED_ELEMENT_BYTES, Value};
 use crate::error::Result;
-use crate::number::parse_int;
 use crate::store::{Entries, Kind, Millis, Reader, Record, Rows, Writer};
+use crate::text::number::parse_int;
 
 pub const PACKED_MEMBERS: usize = 128;
 pub const PACKED_INTEGERS: usize = 512;

@@ -8,8 +8,8 @@ use super::Value;
 use super::chunks::{Chunks, Pieces, copy_padded};
 use crate::error::{Error, Result};
 use crate::limits::VALUE_BYTES;
-use crate::number::parse_int;
 use crate::store::{Cursor, Direction, Entries, Kind, Millis, Reader, Record, Writer};
+use crate::text::number::parse_int;
 
 /// Keeps a key and its value within one node, and a sparse HyperLogLog in its record.
 const INLINE_BYTES: usize = 3072;

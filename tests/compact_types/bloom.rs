@@ -141,7 +141,7 @@ fn a_filter_is_rebuilt_from_valid_parts_only() {
         filter.save(db, b"copy")
     });
     rebuilt.unwrap();
-    rkv::signals::resume().unwrap();
+    rkv::sys::signals::resume().unwrap();
     assert_eq!(found(&sandbox, "copy", 0..2000), 2000);
     assert_eq!(sandbox.reply("bf.info copy"), sandbox.reply("bf.info k"));
 

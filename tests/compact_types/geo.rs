@@ -9,10 +9,10 @@ use crate::replies;
 use crate::support::{Sandbox, scale, stdout};
 
 const TOP: f64 = 85.051_128_78;
-type Place = [f64; 2];
+type LineOrigin = [f64; 2];
 
 /// In metres, from the chord between the two, which is not how rkv works it out.
-fn distance(from: Place, to: Place) -> f64 {
+fn distance(from: LineOrigin, to: LineOrigin) -> f64 {
     let [from, to] = [from, to].map(|place| {
         let [longitude, latitude] = place.map(f64::to_radians);
         [latitude.cos() * longitude.cos(), latitude.cos() * longitude.sin(), latitude.sin()]
@@ -22,7 +22,7 @@ fn distance(from: Place, to: Place) -> f64 {
 }
 
 /// From centimetres to a continent away, and often exactly on the spot's meridian or parallel.
-fn near(rng: &mut Rng, [longitude, latitude]: Place) -> Place {
+fn near(rng: &mut Rng, [longitude, latitude]: LineOrigin) -> LineOrigin {
     let reach = 10f64.powf(rng.f64() * 9.0 - 7.0);
     let [east, north] =
         [(); 2].map(|()| if rng.u8(..5) == 0 { 0.0 } else { (rng.f64() * 2.0 - 1.0) * reach });
@@ -35,7 +35,7 @@ fn names(reply: &Value) -> Vec<usize> {
     reply.as_array().unwrap().iter().map(|name| name.as_str().unwrap().parse().unwrap()).collect()
 }
 
-fn check_searches_around(spot: Place, rng: &mut Rng) {
+fn check_searches_around(spot: LineOrigin, rng: &mut Rng) {
     let (sandbox, count) = (Sandbox::new(), 300);
     let add = |name| {
         let [longitude, latitude] = near(rng, spot);
@@ -43,7 +43,7 @@ fn check_searches_around(spot: Place, rng: &mut Rng) {
     };
     replies(&sandbox, (0..count).map(add));
     let stored = replies(&sandbox, (0..count).map(|name| format!("geopos k {name}")));
-    let places: Vec<Place> =
+    let places: Vec<LineOrigin> =
         stored.iter().map(|reply| [0, 1].map(|axis| reply[0][axis].as_f64().unwrap())).collect();
 
     let (mut lines, mut expected) = (Vec::new(), Vec::new());
@@ -52,7 +52,7 @@ fn check_searches_around(spot: Place, rng: &mut Rng) {
         let [width, height] = [(); 2].map(|()| 10f64.powf(rng.f64() * 8.7 - 1.0));
         let extent = if is_box { format!("bybox {width} {height}") } else { format!("byradius {width}") };
         lines.push(format!("geosearch k fromlonlat {} {} {extent} m", centre[0], centre[1]));
-        let is_within = |place: Place| {
+        let is_within = |place: LineOrigin| {
             let corner = [centre[0], place[1]];
             match is_box {
                 true => distance(corner, place) <= width / 2.0 && distance(corner, centre) <= height / 2.0,

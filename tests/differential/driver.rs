@@ -4,7 +4,8 @@ use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 
 use rkv::engine::{Batch, FileTarget, OnError, Script, Target};
-use rkv::reply::{Place, Replies};
+use rkv::error::LineOrigin;
+use rkv::reply::Replies;
 use rkv::store::{Clock, Database, DbIndex};
 
 use crate::clock::SharedClock;
@@ -108,12 +109,12 @@ impl Rkv<'_> {
         };
         let (mut batch, mut script, mut out) = (Batch::default(), Script::sorting(), Replies::default());
         for (step, line) in steps.iter().zip(1..) {
-            batch.push(Place::new(0, line), &step.words).unwrap();
+            batch.push(LineOrigin::new(0, line), &step.words).unwrap();
         }
         script.push(&batch.lines()).unwrap();
         script.finish().unwrap();
         FileTarget::new(database, DbIndex::default()).script(&script, OnError::KeepGoing, &mut out).unwrap();
-        rkv::signals::resume().unwrap();
+        rkv::sys::signals::resume().unwrap();
         let mut tokens = out.tokens();
         std::iter::from_fn(|| (!tokens.is_done()).then(|| Resp::from_tokens(&mut tokens))).collect()
     }

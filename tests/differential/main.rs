@@ -33,7 +33,7 @@ const WORKERS: usize = 4;
 type Words = Vec<Vec<u8>>;
 
 fn words(line: &str) -> Words {
-    rkv::quote::split(line.as_bytes()).unwrap()
+    rkv::text::quote::split(line.as_bytes()).unwrap()
 }
 
 fn setting(name: &str) -> Option<u64> {

@@ -4,9 +4,9 @@ use std::io::BufRead;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use rkv::number::format_double;
-use rkv::quote::quoted;
 use rkv::reply::{Shape, Token, Tokens};
+use rkv::text::number::format_double;
+use rkv::text::quote::quoted;
 use serde_json::{Value, json};
 
 /// Each holds its RESP marker. A map's names and values alternate.
@@ -125,7 +125,7 @@ impl Resp {
     }
 
     pub fn int(&self) -> i64 {
-        rkv::number::parse_int(self.bytes()).unwrap_or(0)
+        rkv::text::number::parse_int(self.bytes()).unwrap_or(0)
     }
 
     pub fn values(&self) -> &[Self] {
@@ -138,7 +138,7 @@ impl std::fmt::Display for Resp {
         match self {
             Self::Nil(marker) => write!(f, "{}nil", char::from(*marker)),
             Self::Scalar(marker, bytes) => {
-                write!(f, "{}{}", char::from(*marker), rkv::quote::printable(bytes))
+                write!(f, "{}{}", char::from(*marker), rkv::text::quote::printable(bytes))
             }
             Self::List(_, values) => {
                 write!(f, "[{}]", values.iter().map(Self::to_string).collect::<Vec<_>>().join(" "))

@@ -1,6 +1,6 @@
 //! Everything that is not compared exactly, and why. docs/compatibility.md has the same list.
 
-use rkv::number::parse_int;
+use rkv::text::number::parse_int;
 
 use crate::Words;
 use crate::redis::Redis;

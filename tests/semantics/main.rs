@@ -11,7 +11,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use rkv::engine::{Batch, FileTarget, OnError, Script, Target};
-use rkv::reply::{Place, Replies, Reply};
+use rkv::error::LineOrigin;
+use rkv::reply::{Replies, Reply};
 use rkv::store::{Clock, Database, DbIndex, Millis};
 use support::{DB, Sandbox};
 
@@ -45,7 +46,9 @@ impl File {
     fn script(&mut self, lines: impl IntoIterator<Item = impl AsRef<str>>) -> Vec<String> {
         let (mut batch, mut script, mut out) = (Batch::default(), Script::default(), Replies::default());
         for line in lines {
-            batch.push(Place::default(), &rkv::quote::split(line.as_ref().as_bytes()).unwrap()).unwrap();
+            batch
+                .push(LineOrigin::default(), &rkv::text::quote::split(line.as_ref().as_bytes()).unwrap())
+                .unwrap();
         }
         script.push(&batch.lines()).unwrap();
         assert_eq!(self.target.script(&script, OnError::Stop, &mut out).unwrap().stopped, None);

@@ -75,7 +75,7 @@ impl Sandbox {
     }
 
     pub fn run_with(&self, options: &[&str], line: &str) -> Assert {
-        let mut words = rkv::quote::split(line.as_bytes()).unwrap();
+        let mut words = rkv::text::quote::split(line.as_bytes()).unwrap();
         words.insert(1, DB.into());
         let words = words.into_iter().map(<std::ffi::OsString as std::os::unix::ffi::OsStringExt>::from_vec);
         self.rkv(options).args(words).assert()

@@ -1,4 +1,4 @@
-use rkv::quote::quoted;
+use rkv::text::quote::quoted;
 
 use crate::manual::repository;
 use crate::support::{DB, Sandbox, scale, stdout};

@@ -57,7 +57,7 @@ const REAL_PROGRAMS: &[&str] = &["bash", "cat", "date", "find", "rkv", "sh", "sl
 #[test]
 fn every_own_command_has_an_example_that_runs() {
     let mut lacking = Vec::new();
-    for command in rkv::cli::manual::own_commands() {
+    for command in rkv::cli::help::own_commands() {
         let sandbox = Sandbox::new();
         let example = example_in(&sandbox, &["help", command.get_name()]);
         if !example.contains(&format!("rkv {}", command.get_name())) {

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use predicates::str::contains;
-use rkv::cli::manual::{generated_files, own_commands, subjects};
+use rkv::cli::help::{generated_files, own_commands, subjects};
 
 use crate::support::{RKV, Sandbox, stdout};
 

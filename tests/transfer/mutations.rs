@@ -4,9 +4,10 @@
 use std::io::Read;
 
 use fastrand::Rng;
+use rkv::codec::{Omissions, jsonl, rdb};
 use rkv::error::{Error, Result};
 use rkv::store::Writer;
-use rkv::transfer::{Export, Format, Loader, Loading, Omissions, Selection, in_scratch, jsonl, rdb};
+use rkv::transfer::{Export, Format, Loader, Loading, Selection, in_scratch};
 
 use crate::sample::{self, holding};
 use crate::support::{DB, scale};

@@ -3,9 +3,9 @@
 use std::fmt::Write;
 
 use rkv::engine::{FileTarget, Target};
-use rkv::quote::quoted;
 use rkv::remote::{ServerTarget, is_server};
 use rkv::store::Database;
+use rkv::text::quote::quoted;
 use serde_json::Value;
 
 use crate::support::{DB, Sandbox, stdout};

@@ -5,11 +5,10 @@ use std::ops::Range;
 
 use super::{Parameters, decoded};
 use crate::engine::{Batch, Lines};
-use crate::error::{Error, Result};
+use crate::error::{Error, LineOrigin, Result};
 use crate::limits::{COMMAND_BYTES, LINE_BYTES, VALUE_BYTES};
-use crate::number::parse_int;
-use crate::quote::Words;
-use crate::reply::Place;
+use crate::text::number::parse_int;
+use crate::text::quote::Words;
 
 const READ_BYTES: usize = 128 << 10;
 /// Files that were joined with `cat` bring their marks along.
@@ -59,7 +58,7 @@ struct CommandReader<'p, R, F> {
 impl<R: Read, F: FnMut(Lines) -> Result> CommandReader<'_, R, F> {
     fn read_all(&mut self) -> Result {
         while let Some(line) = self.next_line()? {
-            let place = Place::new(self.source, self.line);
+            let place = LineOrigin::new(self.source, self.line);
             let text = &self.buffer[line];
             let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
             if let [b'*', count @ ..] = text {
@@ -77,7 +76,7 @@ impl<R: Read, F: FnMut(Lines) -> Result> CommandReader<'_, R, F> {
         Ok(())
     }
 
-    fn read_array(&mut self, place: Place, count: Option<i64>) -> Result {
+    fn read_array(&mut self, place: LineOrigin, count: Option<i64>) -> Result {
         let count = count.filter(|&count| count <= (COMMAND_BYTES / 4) as i64);
         for index in 0..count.ok_or_else(|| protocol("invalid multibulk length"))? {
             let header = self.next_line()?.ok_or_else(cut_short)?;
@@ -159,7 +158,7 @@ impl<R: Read, F: FnMut(Lines) -> Result> CommandReader<'_, R, F> {
             searched = self.unread.len();
             if searched > LINE_BYTES {
                 let why = "a line may be 128 MB at most; give a larger value with -x or as RESP";
-                return Err(Error::Line(Place::new(self.source, self.line + 1), why.to_owned()));
+                return Err(Error::Line(LineOrigin::new(self.source, self.line + 1), why.to_owned()));
             }
             match self.fill()? {
                 true => {}
@@ -194,7 +193,7 @@ impl<R: Read, F: FnMut(Lines) -> Result> CommandReader<'_, R, F> {
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
                 Err(error) => {
                     return Err(Error::Line(
-                        Place::new(self.source, self.line + 1),
+                        LineOrigin::new(self.source, self.line + 1),
                         format!("cannot read it: {error}"),
                     ));
                 }
@@ -215,7 +214,7 @@ impl<R: Read, F: FnMut(Lines) -> Result> CommandReader<'_, R, F> {
 #[inline]
 fn split_line(
     text: &[u8],
-    place: Place,
+    place: LineOrigin,
     batch: &mut Batch,
     scratch: &mut Vec<u8>,
     parameters: Option<&Parameters>,

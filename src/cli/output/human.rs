@@ -2,8 +2,8 @@
 
 use super::{Digits, Stdout};
 use crate::error::Result;
-use crate::quote::{printable, quoted};
 use crate::reply::{Shape, Token, Tokens};
+use crate::text::quote::{printable, quoted};
 
 pub fn print(tokens: &mut Tokens, out: &mut Stdout) -> Result {
     value(tokens, out, 0)

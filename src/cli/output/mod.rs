@@ -6,6 +6,7 @@ mod raw;
 mod report;
 mod resp;
 mod rows;
+pub mod screen;
 mod stdout;
 mod table;
 
@@ -15,8 +16,8 @@ pub use report::{Sources, report};
 pub use stdout::{Stdout, print_text};
 
 use crate::error::{Error, Result};
-use crate::number::{DoubleText, format_double};
 use crate::reply::{Replies, Token, Tokens};
+use crate::text::number::{DoubleText, format_double};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {

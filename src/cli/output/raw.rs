@@ -2,8 +2,8 @@
 
 use super::{Digits, Format, Stdout};
 use crate::error::Result;
-use crate::quote::quoted;
 use crate::reply::{Token, Tokens};
+use crate::text::quote::quoted;
 
 #[inline]
 pub fn print(tokens: &mut Tokens, out: &mut Stdout, format: Format, in_script: bool) -> Result {

@@ -3,11 +3,10 @@
 use std::fmt::Display;
 use std::io::Write;
 
-use crate::cli::slips::script_hint;
-use crate::error::Error;
-use crate::quote::printable;
+use crate::cli::hints::script_hint;
+use crate::error::{Error, LineOrigin};
 use crate::remote::redacted;
-use crate::reply::Place;
+use crate::text::quote::printable;
 
 /// Messages quote users' data, so control characters are escaped and URLs' passwords hidden.
 pub fn report(message: impl Display) {
@@ -29,12 +28,12 @@ impl Sources {
         Self { names }
     }
 
-    fn describe(&self, place: Place, error: &str) -> String {
+    fn describe(&self, place: LineOrigin, error: &str) -> String {
         let name = self.names.get(place.source()).map_or(String::new(), |name| format!("{name}: "));
         format!("{name}line {}: {error}", place.line())
     }
 
-    pub fn report(&self, place: Place, error: &str) {
+    pub fn report(&self, place: LineOrigin, error: &str) {
         let hint = script_hint(error).map_or(String::new(), |hint| format!("\n{hint}"));
         report(self.describe(place, error) + &hint);
     }

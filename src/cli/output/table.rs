@@ -5,11 +5,11 @@ use unicode_width::UnicodeWidthStr;
 
 use super::rows::{header, lay_out};
 use super::{Stdout, human, peek_aggregate};
-use crate::cli::manual::screen;
+use crate::cli::output::screen;
 use crate::error::Result;
-use crate::number::parse_double;
-use crate::quote::printable;
 use crate::reply::{Token, Tokens};
+use crate::text::number::parse_double;
+use crate::text::quote::printable;
 
 /// A table is measured before it is drawn, so a long reply is drawn as several.
 const ROWS_A_TABLE: usize = 10_000;

@@ -10,12 +10,12 @@ use rustyline::{Context, Helper};
 use unicode_width::UnicodeWidthStr;
 
 use super::Builtin;
-use crate::cli::completions::names::Source;
-use crate::cli::completions::syntax::Position;
-use crate::cli::completions::{Candidate, suggest};
-use crate::cli::manual::screen::{self, DIM};
+use crate::cli::completion::names::Source;
+use crate::cli::completion::syntax::Position;
+use crate::cli::completion::{Candidate, suggest};
+use crate::cli::output::screen::{self, DIM};
 use crate::commands;
-use crate::quote::{printable, quoted, split};
+use crate::text::quote::{printable, quoted, split};
 
 /// A longer line is a pasted value, and is not parsed at each keystroke.
 const LONGEST_ASSISTED: usize = 2000;

@@ -72,7 +72,7 @@ impl Secrets {
     }
 
     pub fn may_be_in(&self, line: &str) -> bool {
-        let unquoted = crate::quote::split(line.as_bytes()).unwrap_or_default().join(&b' ');
+        let unquoted = crate::text::quote::split(line.as_bytes()).unwrap_or_default().join(&b' ');
         let unquoted = String::from_utf8_lossy(&unquoted);
         let lowercase = line.to_lowercase();
         self.0.iter().any(|password| line.contains(password) || unquoted.contains(password))

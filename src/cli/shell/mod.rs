@@ -16,17 +16,17 @@ use unicode_width::UnicodeWidthStr;
 
 use self::assistant::Assistant;
 use self::history::{SavedHistory, Secrets};
-use super::completions::names::Source;
-use super::manual::screen;
+use super::completion::names::Source;
 use super::options::Options;
-use super::output::{Printer, Sources, print_text, report};
-use super::{Status, input, manual, own, slips};
+use super::output::{Printer, Sources, print_text, report, screen};
+use super::{Status, help, hints, input, subcommands};
+use crate::commands;
 use crate::engine::{Batch, OnError, Target, UNKNOWN_COMMAND};
-use crate::error::{Error, Result};
-use crate::quote::{printable, split};
+use crate::error::{Error, LineOrigin, Result};
 use crate::remote::{is_server, redacted};
-use crate::reply::{Place, Replies, Token};
-use crate::{commands, signals};
+use crate::reply::{Replies, Token};
+use crate::sys::signals;
+use crate::text::quote::{printable, split};
 
 const HISTORY_LINES: usize = 5000;
 const LONGEST_NAME: usize = 32;
@@ -200,7 +200,7 @@ impl Shell {
             // As a rejected line it spoils an open MULTI, which would otherwise run without it.
             Err(error) => {
                 let mut batch = Batch::default();
-                batch.reject(Place::new(0, self.lines), &format!("ERR {error}"));
+                batch.reject(LineOrigin::new(0, self.lines), &format!("ERR {error}"));
                 self.step(&batch, b"")
             }
         };
@@ -222,7 +222,7 @@ impl Shell {
             None => return self.command(&words),
             Some(Builtin::Exit) => return Ok(ControlFlow::Break(())),
             Some(Builtin::Clear) => print_text("\x1b[H\x1b[2J")?,
-            Some(Builtin::Help) => _ = manual::help(words.get(1).map(Vec::as_slice))?,
+            Some(Builtin::Help) => _ = help::help(words.get(1).map(Vec::as_slice))?,
             Some(Builtin::Ls | Builtin::Tree) => {
                 self.options.db = Some(self.target.selected());
                 let mut words: Vec<_> = words.into_iter().map(OsString::from_vec).collect();
@@ -233,7 +233,7 @@ impl Shell {
                     1,
                     if is_dashed { Path::new(".").join(&self.file).into() } else { self.file.clone() },
                 );
-                self.has_failed |= own::browse(words, &self.options)? != Status::DONE;
+                self.has_failed |= subcommands::browse(words, &self.options)? != Status::DONE;
             }
         }
         Ok(ControlFlow::Continue(()))
@@ -243,7 +243,7 @@ impl Shell {
         // The error for an unknown command would repeat its arguments, and AUTH's is a password.
         let len = if words.first().is_some_and(|name| is_known(name)) { words.len() } else { 1 };
         let mut batch = Batch::default();
-        batch.push(Place::new(0, self.lines), &words[..len.min(words.len())])?;
+        batch.push(LineOrigin::new(0, self.lines), &words[..len.min(words.len())])?;
         self.step(&batch, words.first().map_or(&[], Vec::as_slice))
     }
 
@@ -279,15 +279,15 @@ fn explained(error: &str, name: &[u8]) -> String {
     let is_about_form =
         error.starts_with("ERR wrong number of arguments") || error == Error::SYNTAX.to_string();
     let is_own =
-        || manual::own_commands().iter().any(|own| name.eq_ignore_ascii_case(own.get_name().as_bytes()));
+        || help::own_commands().iter().any(|own| name.eq_ignore_ascii_case(own.get_name().as_bytes()));
     let hint = match commands::find(name) {
         Some(command) if is_about_form => {
-            Some(slips::usage(command).replace(&format!("rkv {} FILE", command.name), command.name))
+            Some(hints::usage(command).replace(&format!("rkv {} FILE", command.name), command.name))
         }
         None if error.starts_with(UNKNOWN_COMMAND) && is_own() => {
             Some(format!("run it outside the shell: see `help {}`", printable(name)))
         }
-        _ => slips::script_hint(error),
+        _ => hints::script_hint(error),
     };
     hint.map_or_else(|| error.to_owned(), |hint| format!("{error}\n{hint}"))
 }

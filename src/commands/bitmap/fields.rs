@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 
 use super::bit_offset;
 use crate::commands::prelude::*;
-use crate::number::parse_int;
+use crate::text::number::parse_int;
 use crate::types::bitmap::{Field, Overflow};
 use crate::types::string::Str;
 

@@ -6,8 +6,8 @@ mod fields;
 use super::Group;
 use crate::error::{Error, Result};
 use crate::limits::VALUE_BYTES;
-use crate::number::parse_int;
 use crate::store::Kind;
+use crate::text::number::parse_int;
 
 pub static GROUP: Group = Group {
     name: "bitmap",

@@ -2,7 +2,7 @@
 
 use super::NOT_FOUND;
 use crate::commands::prelude::*;
-use crate::number::{parse_double, parse_int};
+use crate::text::number::{parse_double, parse_int};
 use crate::types::bloom::{Added, Bloom, Head, MAX_CAPACITY, MAX_EXPANSION};
 
 pub const COMMANDS: &[Command] = &[

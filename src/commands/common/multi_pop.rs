@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::commands::Wait;
 use crate::commands::prelude::*;
-use crate::number::{Extended, parse_bound};
+use crate::text::number::{Extended, parse_bound};
 
 /// A timeout in seconds, where 0 means none.
 pub fn wait(db: &Reader, timeout: &[u8]) -> Result<Wait> {

@@ -6,9 +6,9 @@
 use std::ops::Range;
 
 use crate::commands::prelude::*;
-use crate::glob;
-use crate::order::shared_len;
 use crate::store::{Cursor, Direction, Rows, Tree};
+use crate::text::glob;
+use crate::text::order::shared_len;
 
 pub struct Scan<'a> {
     from: Vec<u8>,

@@ -1,11 +1,11 @@
 //! DUMP and RESTORE.
 
+use crate::codec::rdb::{self, Content, Payload, Plan, Version};
+use crate::codec::{each_block, store_value};
 use crate::commands::args::to_int;
 use crate::commands::prelude::*;
 use crate::limits::COMMAND_BYTES;
 use crate::store::Kind;
-use crate::transfer::rdb::{self, Content, Payload, Plan, Version};
-use crate::transfer::{each_block, store_value};
 
 const BAD_DATA: Error = Error::fixed("ERR Bad data format");
 

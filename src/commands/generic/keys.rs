@@ -3,7 +3,8 @@
 use crate::commands::common::scan::Scan;
 use crate::commands::prelude::*;
 use crate::store::{DbIndex, Keys, Kind};
-use crate::{glob, types};
+use crate::text::glob;
+use crate::types;
 
 const SAME_OBJECT: Error = Error::fixed("ERR source and destination objects are the same");
 

@@ -3,8 +3,8 @@
 use std::cmp::Ordering;
 
 use crate::commands::prelude::*;
-use crate::number::parse_double;
 use crate::store::{Direction, Kind};
+use crate::text::number::parse_double;
 use crate::types::hash::Hash;
 use crate::types::list::{End, List};
 use crate::types::set::Set;

@@ -2,7 +2,7 @@
 
 use crate::commands::common::remove_each;
 use crate::commands::prelude::*;
-use crate::number::{Extended, parse_int};
+use crate::text::number::{Extended, parse_int};
 use crate::types::hash::{Field, Hash};
 
 pub const COMMANDS: &[Command] = &[

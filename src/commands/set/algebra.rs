@@ -6,7 +6,7 @@ use foldhash::HashSet;
 
 use crate::commands::common::cardinality_limit;
 use crate::commands::prelude::*;
-use crate::number::parse_int;
+use crate::text::number::parse_int;
 use crate::types::set::{PACKED_MEMBERS, Set};
 
 pub const COMMANDS: &[Command] = &[

@@ -8,8 +8,8 @@ use crate::commands::common::random::Request;
 use crate::commands::common::remove_each;
 use crate::commands::common::scan::Scan;
 use crate::commands::prelude::*;
-use crate::number::{format_double, format_double_in_full};
 use crate::store::Direction;
+use crate::text::number::{format_double, format_double_in_full};
 use crate::types::sorted_set::{SortedSet, stored_score};
 
 pub const COMMANDS: &[Command] = &[

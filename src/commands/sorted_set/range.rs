@@ -6,8 +6,8 @@ use super::{columns, reply_with_members};
 use crate::commands::args::to_int;
 use crate::commands::common::index_range;
 use crate::commands::prelude::*;
-use crate::number::parse_bound;
 use crate::store::Direction::{self, Backward, Forward};
+use crate::text::number::parse_bound;
 use crate::types::sorted_set::{Members, SortedSet};
 
 pub const COMMANDS: &[Command] = &[

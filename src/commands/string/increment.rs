@@ -2,8 +2,8 @@
 
 use crate::commands::common::expiry::{Lifetime, LifetimeOption};
 use crate::commands::prelude::*;
-use crate::number::{Extended, parse_int};
 use crate::store::{Kind, Millis};
+use crate::text::number::{Extended, parse_int};
 use crate::types::string::Str;
 
 pub const COMMANDS: &[Command] = &[

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result};
-use crate::signals;
+use crate::sys::signals;
 
 /// How soon a wait notices a deferred signal.
 pub const SIGNAL_CHECK: Duration = Duration::from_millis(20);

@@ -13,6 +13,7 @@ use crate::store::forest::Forest;
 use crate::store::manifest::{Manifest, Space};
 use crate::store::pager::Pager;
 use crate::store::record::same_ties;
+use crate::store::waiters::WrittenKeys;
 use crate::store::{Database, Direction, Millis, Record, Tree, Trees, deadline_key, split_deadline_key};
 
 /// Each commit sweeps this many expired keys, plus two for each deadline that it set, so
@@ -23,6 +24,7 @@ pub struct Writer<'t> {
     reader: Reader<'t>,
     encoded: Vec<u8>,
     deadlines_set: u64,
+    written: WrittenKeys,
     /// Keys under WATCH, and whether this transaction has written them since.
     watched: HashMap<(DbIndex, Vec<u8>), bool>,
 }
@@ -62,13 +64,19 @@ impl<'t> Writer<'t> {
             now_micros: database.clock.now_micros(),
             rng: Rng::new(),
         };
-        Self { reader, encoded: Vec::new(), deadlines_set: 0, watched: HashMap::default() }
+        Self {
+            reader,
+            encoded: Vec::new(),
+            deadlines_set: 0,
+            written: WrittenKeys::default(),
+            watched: HashMap::default(),
+        }
     }
 
-    /// Hands everything to redb, and says whether there is anything to commit.
-    pub(in crate::store) fn finish(mut self) -> Result<bool> {
+    /// Hands everything to redb, and names the written keys if there is anything to commit.
+    pub(in crate::store) fn finish(mut self) -> Result<Option<WrittenKeys>> {
         if !self.has_changed() {
-            return Ok(false);
+            return Ok(None);
         }
         self.sweep(SWEEP_BASE + 2 * self.deadlines_set)?;
         let Reader { mut forest, mut manifest, .. } = self.reader;
@@ -76,7 +84,7 @@ impl<'t> Writer<'t> {
         manifest.stamp = forest.pager.stamp;
         manifest.next_id = forest.pager.next_id;
         manifest.store(&mut forest.pager.disk)?;
-        Ok(true)
+        Ok(Some(self.written))
     }
 
     pub fn has_changed(&self) -> bool {
@@ -157,6 +165,7 @@ impl<'t> Writer<'t> {
 
     /// Deletes every key of the selected database.
     pub fn clear(&mut self) -> Result {
+        self.written.note_all();
         self.touch_existing(&[self.selected])?;
         let Space { mut keys, mut ends } = self.space();
         let mut records = keys.all();
@@ -173,6 +182,7 @@ impl<'t> Writer<'t> {
         if a != b && [a, b].iter().any(|db| !self.manifest.spaces[db.number()].keys.is_empty()) {
             self.forest.pager.begin_change()?;
             self.touch_existing(&[a, b])?;
+            self.written.note_all();
             self.manifest.spaces.swap(a.number(), b.number());
             self.touch_existing(&[a, b])?;
         }
@@ -241,6 +251,7 @@ impl<'t> Writer<'t> {
 
     #[inline(always)]
     fn after_change(&mut self, key: &[u8], old_end: Option<Millis>, new_end: Option<Millis>) -> Result {
+        self.written.note(self.reader.selected.number(), key);
         if old_end == new_end && self.watched.is_empty() {
             Ok(())
         } else {

@@ -3,12 +3,12 @@
 use redb::ReadableTableMetadata;
 
 use crate::error::{Error, Result};
-use crate::progress::Progress;
 use crate::store::backend::Role;
 use crate::store::disk::Disk;
 use crate::store::open::Snapshot;
 use crate::store::salvage::tolerant;
 use crate::store::{Database, DbIndex, Loss, Reader, Record, deadline_key};
+use crate::sys::progress_bar::ProgressBar;
 
 #[derive(Debug, Default)]
 pub struct Findings {
@@ -35,7 +35,7 @@ impl Database {
 
 fn check_keys(db: &mut Reader, verify_value: fn(&mut Reader, &Record<&[u8]>) -> Result) -> Result<Findings> {
     let total = db.manifest.spaces.iter().map(|space| space.keys.len()).sum();
-    let (mut findings, mut progress) = (Findings::default(), Progress::new("checking", Some(total)));
+    let (mut findings, mut progress) = (Findings::default(), ProgressBar::new("checking", Some(total)));
     // The manifest is a row too.
     let mut rows = 1;
     for index in DbIndex::all() {

@@ -5,12 +5,12 @@ use std::path::Path;
 use redb::{CompactionError, CompactionMode};
 
 use crate::error::{Error, Result};
-use crate::progress::Progress;
 use crate::store::create::flush_name;
 use crate::store::file_status::FileStatus;
 use crate::store::manifest::Space;
 use crate::store::open::{builder, folder_of, open_to_write};
 use crate::store::{Cursor, Database, DbIndex, Intent, Kind, Reader, Record, Tree, Writer, deadline_key};
+use crate::sys::progress_bar::ProgressBar;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Overwrite {
@@ -93,12 +93,12 @@ struct Rebuild<'r, 's, 't> {
     /// `None` rebuilds `target` from itself, and frees what it has copied.
     source: Option<&'r mut Reader<'s>>,
     target: &'r mut Writer<'t>,
-    progress: Progress,
+    progress: ProgressBar,
 }
 
 impl<'r, 's, 't> Rebuild<'r, 's, 't> {
     fn new(source: Option<&'r mut Reader<'s>>, target: &'r mut Writer<'t>) -> Self {
-        Self { source, target, progress: Progress::new("entries copied", None) }
+        Self { source, target, progress: ProgressBar::new("entries copied", None) }
     }
 
     fn advance(&mut self, cursor: &mut Cursor) -> Result<bool> {

@@ -1,16 +1,17 @@
 //! Reads a server's keys. Each is as it was at some moment, but they are not one snapshot.
 
 use super::{Info, ask, bytes_of, select, unexpected};
+use crate::codec::Omissions;
+use crate::codec::model::{Head, KeyName, Sink};
+use crate::codec::rdb::{Content, Payload, Version, deliver};
 use crate::engine::{Batch, Target};
-use crate::error::{Error, Result};
+use crate::error::{Error, LineOrigin, Result};
 use crate::limits::{DATABASES, KEY_BYTES};
-use crate::progress::Progress;
-use crate::reply::{Place, Token};
-use crate::signals;
+use crate::reply::Token;
 use crate::store::{Clock, DbIndex, Millis};
-use crate::transfer::model::{Head, KeyName, Sink};
-use crate::transfer::rdb::{Content, Payload, Version, deliver};
-use crate::transfer::{Omissions, Selection};
+use crate::sys::progress_bar::ProgressBar;
+use crate::sys::signals;
+use crate::transfer::Selection;
 
 /// A pipeline's replies are in memory together, so its length follows the size of the values.
 const MOST_KEYS: usize = 500;
@@ -34,7 +35,7 @@ pub fn download(
     }
     let has_expiretime = info.rdb_version() >= Version::REDIS_7_0;
     let mut download = Download { target, sink, omissions, has_expiretime, keys_at_once: 8 };
-    let mut progress = Progress::new("reading keys", None);
+    let mut progress = ProgressBar::new("reading keys", None);
     for db in selection.databases() {
         match select(download.target, db)? {
             true => download.database(db, selection.pattern.unwrap_or(b"*"), &mut progress)?,
@@ -55,7 +56,7 @@ struct Download<'d> {
 }
 
 impl Download<'_> {
-    fn database(&mut self, db: DbIndex, pattern: &[u8], progress: &mut Progress) -> Result {
+    fn database(&mut self, db: DbIndex, pattern: &[u8], progress: &mut ProgressBar) -> Result {
         let mut cursor = b"0".to_vec();
         loop {
             signals::check()?;
@@ -91,8 +92,8 @@ impl Download<'_> {
         };
         let mut batch = Batch::default();
         for &key in keys {
-            batch.push(Place::default(), &[time_command.as_bytes(), key])?;
-            batch.push(Place::default(), &[b"dump", key])?;
+            batch.push(LineOrigin::default(), &[time_command.as_bytes(), key])?;
+            batch.push(LineOrigin::default(), &[b"dump", key])?;
         }
         let (mut time, mut bytes) = (0, 0);
         ask(self.target, &batch, |position, reply| match reply {

@@ -6,12 +6,12 @@ mod upload;
 pub use download::download;
 pub use upload::upload;
 
-use super::rdb::Version;
+use crate::codec::rdb::Version;
 use crate::engine::{Batch, OnError, Target};
 use crate::error::{Error, Result};
 use crate::reply::{Replies, Reply, Token};
-use crate::signals;
 use crate::store::DbIndex;
+use crate::sys::signals;
 
 /// What INFO says about a server.
 struct Info(String);

@@ -4,17 +4,18 @@
 use std::fmt::Write;
 
 use super::{Info, ask, select};
+use crate::codec::Omissions;
+use crate::codec::model::KeyName;
+use crate::codec::rdb::{self, Plan, Version};
 use crate::engine::{Batch, OnError, Target};
-use crate::error::{Error, Result};
+use crate::error::{Error, LineOrigin, Result};
 use crate::limits::{DATABASES, VALUE_BYTES};
-use crate::reply::{Place, Replies, Token};
-use crate::signals;
-use crate::spool::Spool;
+use crate::reply::{Replies, Token};
+use crate::spill::spool::Spool;
 use crate::store::{DbIndex, Reader, Record};
+use crate::sys::signals;
+use crate::transfer::Selection;
 use crate::transfer::import::already_exists;
-use crate::transfer::model::KeyName;
-use crate::transfer::rdb::{self, Plan, Version};
-use crate::transfer::{Omissions, Selection};
 
 const BATCH_KEYS: usize = 1000;
 const BATCH_BYTES: usize = 2 << 20;
@@ -43,7 +44,7 @@ pub fn upload(
             return Ok(());
         }
         queue.make_room(staged.selected(), |queue| queue.check_absent(target))?;
-        queue.batch.push(Place::default(), &[b"exists", key])
+        queue.batch.push(LineOrigin::default(), &[b"exists", key])
     })?;
     queue.check_absent(target)?;
 
@@ -54,7 +55,7 @@ pub fn upload(
         };
         queue.make_room(staged.selected(), |queue| queue.send(target, &mut ledger))?;
         let batch = &mut queue.batch;
-        batch.begin(Place::default(), b"restore");
+        batch.begin(LineOrigin::default(), b"restore");
         batch.arg(key)?;
         batch.arg(itoa::Buffer::new().format(record.deadline.unwrap_or(0)).as_bytes())?;
         batch.arg(payload.reader().next_bytes(payload.len() as usize)?)?;

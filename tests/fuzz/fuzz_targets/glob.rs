@@ -2,7 +2,7 @@
 
 #![no_main]
 
-use rkv::glob::{literal_prefix, matches};
+use rkv::text::glob::{literal_prefix, matches};
 
 /// A pattern that matches `text` alone.
 fn escape(text: &[u8]) -> Vec<u8> {

@@ -4,7 +4,7 @@
 
 use std::io::BufReader;
 
-use rkv::transfer::jsonl::{Writer, read};
+use rkv::codec::jsonl::{Writer, read};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let export = [b"{\"format\":\"rkv\",\"version\":1}\n", data, b"\n{\"end\":true}"].concat();

@@ -2,8 +2,8 @@
 
 #![no_main]
 
-use rkv::transfer::rdb::{self, Content, Payload};
-use rkv::transfer::{Omissions, jsonl};
+use rkv::codec::rdb::{self, Content, Payload};
+use rkv::codec::{Omissions, jsonl};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     for (header, version) in [(b"REDIS0014", 14), (b"VALKEY080", 80)] {

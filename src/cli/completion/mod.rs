@@ -1,0 +1,116 @@
+//! `rkv completions`, and the hidden `rkv __complete` that its scripts call.
+//!
+//! The scripts know nothing of rkv's commands, so they cannot fall behind them.
+
+mod line;
+pub mod names;
+pub mod suggest;
+pub mod syntax;
+
+use std::ffi::OsString;
+
+use self::line::Line;
+use self::suggest::Offer;
+use super::Status;
+use super::output::print_text;
+use crate::error::Result;
+use crate::text::quote::is_control;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Shell {
+    Bash,
+    Zsh,
+    Fish,
+}
+
+/// Print the completion script for a shell
+///
+/// It completes commands, options, files and keywords, and key names and hash fields from the
+/// file on the line. In bash or zsh, put `eval "$(rkv completions SHELL)"` in the start-up file,
+/// after compinit for zsh. In fish, save the script as `~/.config/fish/completions/rkv.fish`.
+#[derive(Debug, clap::Args)]
+#[command(after_help = r#"Example:
+  eval "$(rkv completions bash)""#)]
+pub struct Args {
+    /// Which shell
+    #[arg(ignore_case = true)]
+    shell: Shell,
+}
+
+impl Args {
+    pub fn run(self) -> Result<Status> {
+        print_text(match self.shell {
+            Shell::Bash => include_str!("../../../completions/rkv.bash"),
+            Shell::Zsh => include_str!("../../../completions/_rkv"),
+            Shell::Fish => include_str!("../../../completions/rkv.fish"),
+        })?;
+        Ok(Status::DONE)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Candidate {
+    pub text: Vec<u8>,
+    pub description: String,
+    /// Whether it is only the start of several names, so that no space should follow it.
+    pub is_stem: bool,
+}
+
+impl Candidate {
+    pub fn word(text: impl AsRef<[u8]>) -> Self {
+        Self { text: text.as_ref().to_vec(), description: String::new(), is_stem: false }
+    }
+
+    fn described(text: &str, description: &str) -> Self {
+        Self { description: description.to_owned(), ..Self::word(text) }
+    }
+
+    fn stem(text: Vec<u8>) -> Self {
+        Self { is_stem: true, ..Self::word(text) }
+    }
+}
+
+/// Answers a completion script: `files`, or `words` and then a line for each candidate. A line is
+/// `word` or `stem`, a tab and the text; for zsh and fish, then a tab and a description.
+#[derive(Debug, clap::Args)]
+pub struct Query {
+    shell: Shell,
+    /// The command line up to the cursor
+    line: OsString,
+    /// The end of the line that bash will replace: it starts anew after a colon or a quote
+    #[arg(default_value = "")]
+    replaced: OsString,
+}
+
+impl Query {
+    pub fn run(self) -> Result<Status> {
+        let line = Line::split(&self.line.to_string_lossy(), self.shell);
+        let offer = match &line.words[..] {
+            [_rkv, words @ ..] if !line.is_redirection => suggest::on_command_line(words, &line.typed),
+            _ => Offer::Files,
+        };
+        print_text(&match offer {
+            Offer::Files => "files\n".to_owned(),
+            Offer::Words(candidates) => {
+                let entries = candidates.iter().filter_map(|candidate| self.entry(candidate, &line));
+                "words\n".to_owned() + &entries.collect::<String>()
+            }
+        })?;
+        Ok(Status::DONE)
+    }
+
+    /// `None` for a name that cannot be shown and typed as it is.
+    fn entry(&self, candidate: &Candidate, line: &Line) -> Option<String> {
+        let text = str::from_utf8(&candidate.text).ok();
+        let text = text.filter(|text| !text.is_empty() && !text.contains(is_control))?;
+        let class = if candidate.is_stem { "stem" } else { "word" };
+        if self.shell != Shell::Bash {
+            return Some(format!("{class}\t{text}\t{}\n", candidate.description));
+        }
+        // Unlike the others, bash inserts what it is given without quoting it.
+        let replaced = self.replaced.to_str()?;
+        let kept = replaced.strip_suffix('\\').filter(|_| line.ends_in_backslash).unwrap_or(replaced);
+        let added = line.continued_in_bash(text.strip_prefix(&line.typed)?, !candidate.is_stem);
+        Some(format!("{class}\t{kept}{added}\n"))
+    }
+}

@@ -1,0 +1,51 @@
+//! `rkv check`.
+
+use std::ffi::{OsStr, OsString};
+
+use crate::cli::Status;
+use crate::cli::options::Options;
+use crate::cli::output::print_text;
+use crate::error::{Error, Result};
+use crate::store::{Database, Findings};
+use crate::text::quote::printable;
+use crate::types::upkeep::verify_value;
+
+/// The database for a command that makes sense only on a file.
+pub fn file_only(options: &Options, file: &OsStr) -> Result<Database> {
+    if crate::remote::is_server(file) {
+        return Err(Error::usage("this command is for files; for a server's data use `rkv export`"));
+    }
+    Ok(options.database(file))
+}
+
+/// Verify the whole file and name what is damaged
+///
+/// Reads redb's pages, every node's checksum, and rkv's own counts and indexes, beside running
+/// writers. Prints one line for each fault and exits 3 if there is any.
+#[derive(Debug, clap::Args)]
+#[command(after_help = "Example:\n  rkv check db.redb")]
+pub struct Args {
+    /// The database
+    file: OsString,
+}
+
+impl Args {
+    pub fn run(self, options: &Options) -> Result<Status> {
+        let database = file_only(options, &self.file)?;
+        let Findings { sound_keys, losses, faults } = database.check(verify_value)?;
+        let lines = faults.into_iter().chain(losses.iter().map(ToString::to_string));
+        let report: String = lines.map(|line| printable(line.as_bytes()) + "\n").collect();
+        if report.is_empty() {
+            if !options.quiet {
+                print_text(&format!("OK: {sound_keys} keys\n"))?;
+            }
+            return Ok(Status::DONE);
+        }
+        // The exit status must say "damaged" even if nobody reads the list.
+        let _ = options.quiet || print_text(&report).is_ok();
+        let file = database.path.display();
+        Err(Error::unusable(format_args!(
+            "{file} is damaged; {sound_keys} keys are sound, and `rkv export --salvage` saves them"
+        )))
+    }
+}

@@ -1,0 +1,4 @@
+//! The file itself.
+
+pub mod byte_lock;
+pub mod waiters;
