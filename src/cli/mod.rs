@@ -10,24 +10,16 @@ mod options;
 pub mod output;
 mod selection;
 mod shell;
+mod status;
+mod stream;
 mod subcommands;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
 
+pub use self::status::Status;
 use crate::error::{Error, Result};
 use crate::sys::signals;
-
-/// How a run ended, when it has nothing more to say.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Status(pub u8);
-
-impl Status {
-    pub const DONE: Self = Self(0);
-    pub const NO: Self = Self(1);
-    /// The errors have been reported.
-    pub const FAILED: Self = Self(2);
-}
 
 pub fn main() -> ExitCode {
     signals::install();

@@ -94,6 +94,19 @@ impl Options {
         Database { timeout: self.timeout.unwrap_or(Database::DEFAULT_TIMEOUT), ..Database::new(file) }
     }
 
+    /// The database for a command that makes sense only on a file.
+    pub fn file_only(&self, file: &OsStr) -> Result<Database> {
+        if remote::is_server(file) {
+            return Err(Error::usage("this command is for files; for a server's data use `rkv export`"));
+        }
+        Ok(self.database(file))
+    }
+
+    /// The database that `-n` or a server's URL singles out.
+    pub fn only_database(&self, target: &dyn Target) -> Option<DbIndex> {
+        self.db.or(Some(target.selected()).filter(|&db| db != DbIndex::default()))
+    }
+
     /// The file or server that FILE names, with the database of `-n` selected.
     pub fn target(&self, file: &OsStr) -> Result<Box<dyn Target>> {
         if remote::is_server(file) {

@@ -12,9 +12,10 @@ mod table;
 
 use std::io::IsTerminal;
 
-pub use report::{Sources, report};
+pub use report::{Sources, report, report_omissions};
 pub use stdout::{Stdout, print_text};
 
+use crate::engine::Outcome;
 use crate::error::{Error, Result};
 use crate::reply::{Replies, Token, Tokens};
 use crate::text::number::{DoubleText, format_double};
@@ -70,6 +71,11 @@ impl Printer {
             }
             other => other,
         })
+    }
+
+    /// As [`Self::print`], for the replies of commands that ended with `outcome`.
+    pub fn deliver(&mut self, replies: &Replies, outcome: &Outcome) -> Result {
+        self.print(replies, outcome.wrote)
     }
 
     fn report_failures(&self, replies: &Replies) -> Result {

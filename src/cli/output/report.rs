@@ -4,7 +4,8 @@ use std::fmt::Display;
 use std::io::Write;
 
 use crate::cli::hints::script_hint;
-use crate::error::{Error, LineOrigin};
+use crate::codec::Omissions;
+use crate::error::{Error, LineOrigin, Result};
 use crate::remote::redacted;
 use crate::text::quote::printable;
 
@@ -14,6 +15,11 @@ pub fn report(message: impl Display) {
         redacted(&message.to_string()).split('\n').map(|line| printable(line.as_bytes())).collect();
     // With stderr gone there is nobody left to tell.
     let _ = std::io::stderr().write_all(format!("rkv: {}\n", lines.join("\n     ")).as_bytes());
+}
+
+/// Lists what an import or an export had to leave out.
+pub fn report_omissions(omissions: &Omissions) -> Result {
+    omissions.messages().try_for_each(|message| message.map(report))
 }
 
 /// The names of a script's inputs, for saying where a command stands.

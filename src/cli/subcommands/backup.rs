@@ -3,7 +3,6 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use super::check::file_only;
 use crate::cli::Status;
 use crate::cli::options::Options;
 use crate::error::Result;
@@ -29,7 +28,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, options: &Options) -> Result<Status> {
         let overwrite = if self.force { Overwrite::Allow } else { Overwrite::Refuse };
-        file_only(options, &self.file)?.back_up(&self.destination, overwrite)?;
+        options.file_only(&self.file)?.back_up(&self.destination, overwrite)?;
         Ok(Status::DONE)
     }
 }

@@ -1,22 +1,14 @@
 //! `rkv check`.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 
 use crate::cli::Status;
 use crate::cli::options::Options;
 use crate::cli::output::print_text;
 use crate::error::{Error, Result};
-use crate::store::{Database, Findings};
+use crate::store::Findings;
 use crate::text::quote::printable;
 use crate::types::upkeep::verify_value;
-
-/// The database for a command that makes sense only on a file.
-pub fn file_only(options: &Options, file: &OsStr) -> Result<Database> {
-    if crate::remote::is_server(file) {
-        return Err(Error::usage("this command is for files; for a server's data use `rkv export`"));
-    }
-    Ok(options.database(file))
-}
 
 /// Verify the whole file and name what is damaged
 ///
@@ -31,7 +23,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, options: &Options) -> Result<Status> {
-        let database = file_only(options, &self.file)?;
+        let database = options.file_only(&self.file)?;
         let Findings { sound_keys, losses, faults } = database.check(verify_value)?;
         let lines = faults.into_iter().chain(losses.iter().map(ToString::to_string));
         let report: String = lines.map(|line| printable(line.as_bytes()) + "\n").collect();

@@ -2,7 +2,6 @@
 
 use std::ffi::OsString;
 
-use super::check::file_only;
 use crate::cli::Status;
 use crate::cli::options::Options;
 use crate::cli::output::Printer;
@@ -23,7 +22,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, options: &Options) -> Result<Status> {
-        let (format, database) = (options.format()?, file_only(options, &self.file)?);
+        let (format, database) = (options.format()?, options.file_only(&self.file)?);
         let size = || database.path.metadata().map_or(0, |file| file.len());
         let before = size();
         database.compact(sweep_hash)?;

@@ -5,13 +5,11 @@ use std::io::{BufRead, BufReader, IsTerminal};
 
 use crate::cli::Status;
 use crate::cli::options::Options;
-use crate::cli::output::{Format as Shown, Stdout, report};
+use crate::cli::output::{Format as Shown, Stdout, report_omissions};
 use crate::codec::{Omissions, each_block};
-use crate::engine::Target;
 use crate::error::{Error, Result};
 use crate::remote::is_server;
 use crate::spill::spool::Spool;
-use crate::store::DbIndex;
 use crate::text::quote::is_control;
 use crate::transfer::{Export, Format, Loader, Loading, Selection, in_scratch, server};
 
@@ -78,22 +76,13 @@ impl Args {
             return Err(Error::usage("--salvage is for a file, not a server"));
         }
         let mut target = options.target(&self.file)?;
-        let selection = Selection { db: only_database(options, &*target), ..selection };
+        let selection = Selection { db: options.only_database(&*target), ..selection };
         in_scratch(|db| {
             let loading = Loading { replace: true, into: None };
             Loader::load(db, loading, |sink| server::download(&mut *target, selection, sink, omissions))?;
             export.write(db, omissions)
         })
     }
-}
-
-/// The database that -n or a server's URL singles out.
-pub(super) fn only_database(options: &Options, target: &dyn Target) -> Option<DbIndex> {
-    options.db.or(Some(target.selected()).filter(|&db| db != DbIndex::default()))
-}
-
-pub(super) fn report_omissions(omissions: &Omissions) -> Result {
-    omissions.messages().try_for_each(|message| message.map(report))
 }
 
 /// JSON leaves some characters as they are that a terminal would act on. They get escapes too.

@@ -5,11 +5,10 @@ use std::fs::File;
 use std::io::{self, BufReader, IsTerminal, Read, Seek};
 use std::path::{Path, PathBuf};
 
-use super::export::{only_database, report_omissions};
 use crate::cli::Status;
 use crate::cli::input::{Stdin, decoded};
 use crate::cli::options::Options;
-use crate::cli::output::report;
+use crate::cli::output::{report, report_omissions};
 use crate::codec::{Omissions, Sink, jsonl, rdb};
 use crate::error::{Error, Result};
 use crate::remote::is_server;
@@ -64,7 +63,7 @@ impl Args {
 
     fn import(&self, options: &Options, omissions: &mut Omissions) -> Result<Tally> {
         let mut target = options.target(&self.file)?;
-        let loading = Loading { replace: self.replace, into: only_database(options, &*target) };
+        let loading = Loading { replace: self.replace, into: options.only_database(&*target) };
         let source = Source::open(self.source.as_deref().filter(|path| path.as_os_str() != "-"))?;
         if !is_server(&self.file) {
             let load = |db: &mut Writer| source.load(db, loading, omissions);

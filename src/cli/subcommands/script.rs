@@ -6,8 +6,8 @@ use std::io::Read;
 use std::path::PathBuf;
 
 use crate::cli::Status;
-use crate::cli::input::{Parameters, Stdin, read_commands};
-use crate::cli::mode::{Mode, Take};
+use crate::cli::input::{Parameters, Stdin, Take, read_commands};
+use crate::cli::mode::Mode;
 use crate::cli::options::Options;
 use crate::cli::output::{Printer, Sources};
 use crate::error::{Error, Result};

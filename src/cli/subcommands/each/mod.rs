@@ -11,8 +11,8 @@ use records::{Layout, read_delimited, read_table};
 use template::{Columns, Template};
 
 use crate::cli::Status;
-use crate::cli::input::Stdin;
-use crate::cli::mode::{Mode, Take};
+use crate::cli::input::{Stdin, Take};
+use crate::cli::mode::Mode;
 use crate::cli::options::Options;
 use crate::cli::output::{Printer, Sources};
 use crate::engine::Batch;
