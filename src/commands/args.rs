@@ -128,6 +128,11 @@ impl<'a> Args<'a> {
         DbIndex::new(number).ok_or(Error::fixed("ERR DB index is out of range"))
     }
 
+    /// The database that SELECT with these arguments chooses.
+    pub fn selected_by(words: &'a [&'a [u8]]) -> Result<DbIndex> {
+        Self::new("select", words).db_index()
+    }
+
     /// A syntax error if any argument is left.
     pub fn end(&self) -> Result {
         if self.rest.is_empty() { Ok(()) } else { Err(Error::SYNTAX) }

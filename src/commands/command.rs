@@ -51,6 +51,19 @@ pub enum Verdict {
     Custom(fn(&[&[u8]], Token) -> bool),
 }
 
+/// The part of a reply that the command removed or handed out for good, so that asking again
+/// will not bring it back.
+#[derive(Clone, Copy)]
+pub enum Taken {
+    Nothing,
+    /// Any string in the reply.
+    Strings,
+    /// The same, but only with arguments for which this is true.
+    StringsIf(fn(&[&[u8]]) -> bool),
+    /// What the reply's inner lists hold. The cursor or the key names around them do not count.
+    Entries,
+}
+
 pub struct Command {
     pub name: &'static str,
     /// As in Redis: the number of words with the name, or minus the least number.
@@ -59,6 +72,7 @@ pub struct Command {
     pub keys: KeyArgs,
     pub element: ElementArg,
     pub verdict: Verdict,
+    taken: Taken,
     /// Names and arities, for a command whose first argument chooses what it does.
     pub subcommands: &'static [(&'static str, i8)],
     /// From the arguments, the names of the reply's columns, separated by spaces.
@@ -80,6 +94,7 @@ impl Command {
             keys: KeyArgs::First,
             element: ElementArg::None,
             verdict: Verdict::NilIsNo,
+            taken: Taken::Nothing,
             subcommands: &[],
             columns: |_| "",
             syntax: "",
@@ -130,6 +145,10 @@ impl Command {
         self.verdict(Verdict::ZeroIsNo)
     }
 
+    pub const fn takes(self, taken: Taken) -> Self {
+        Self { taken, ..self }
+    }
+
     pub const fn subcommands(self, subcommands: &'static [(&'static str, i8)]) -> Self {
         Self { subcommands, ..self }
     }
@@ -144,6 +163,35 @@ impl Command {
 
     pub fn may_block(&self) -> bool {
         matches!(self.handler, Handler::BlockingRead(_) | Handler::BlockingWrite(_))
+    }
+
+    /// How many lists deep the reply's [`Taken`] strings start, if it can have any.
+    #[inline]
+    pub fn taken_depth(&self, args: &[&[u8]]) -> Option<u8> {
+        match self.taken {
+            Taken::Nothing => match self.name {
+                "lpop" | "rpop" | "blpop" | "brpop" | "lmpop" | "blmpop" | "lmove" | "blmove"
+                | "rpoplpush" | "brpoplpush" | "hgetdel" | "xclaim" => Some(0),
+                "xautoclaim" | "xreadgroup" => Some(2),
+                _ => None,
+            },
+            Taken::Strings => Some(0),
+            Taken::StringsIf(applies) => applies(args).then_some(0),
+            Taken::Entries => Some(2),
+        }
+    }
+
+    /// Runs the handler. A command that changes the session has none, and does nothing here.
+    #[inline]
+    pub fn run(&self, db: &mut Writer, words: &[&[u8]], out: &mut Replies) -> Result<Option<Wait>> {
+        let args = &mut Args::new(self.name, words);
+        match self.handler {
+            Handler::Read(handler) => handler(db, args, out).map(|()| None),
+            Handler::Write(handler) => handler(db, args, out).map(|()| None),
+            Handler::BlockingRead(handler) => handler(db, args, out),
+            Handler::BlockingWrite(handler) => handler(db, args, out),
+            Handler::Control(_) => Ok(None),
+        }
     }
 
     /// Whether `count` arguments after the name could be right.

@@ -26,7 +26,7 @@ mod string;
 mod transactions;
 
 pub use args::Args;
-pub use command::{Command, Control, Handler, Verdict, Wait};
+pub use command::{Command, Control, Handler, Taken, Verdict, Wait};
 pub use element_arg::ElementArg;
 pub use key_args::KeyArgs;
 
@@ -104,7 +104,7 @@ impl CommandId {
 
 /// What nearly every file of commands needs.
 mod prelude {
-    pub(super) use super::{Args, Command, ElementArg, KeyArgs};
+    pub(super) use super::{Args, Command, ElementArg, KeyArgs, Taken};
     pub(super) use crate::error::{Error, Result};
     pub(super) use crate::reply::{Replies, Shape};
     pub(super) use crate::store::{Reader, Writer};

@@ -37,7 +37,7 @@ impl FileTarget {
         out: &mut Replies,
         mut work: impl FnMut(&mut Run) -> Result<T>,
     ) -> Result<(T, Outcome)> {
-        if self.session.multi.is_none() {
+        if self.open_multi().is_none() {
             self.queue.truncate(0);
         }
         let (mark, queued) = (out.mark(), self.queue.len());
@@ -53,7 +53,7 @@ impl FileTarget {
         })?;
         let (value, (session, outcome)) = done.value;
         self.session = session;
-        Ok((value, Outcome { wrote: done.wrote, ..outcome }))
+        Ok((value, Outcome { wrote: done.wrote, took_data: done.wrote && outcome.took_data, ..outcome }))
     }
 
     /// Runs lines until the step is full or one would wait. A first line that would wait is taken,
@@ -139,7 +139,7 @@ impl Target for FileTarget {
     }
 
     fn open_multi(&self) -> Option<LineOrigin> {
-        self.session.multi.map(|multi| multi.place)
+        self.session.multi.opened_at()
     }
 }
 

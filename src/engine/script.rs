@@ -6,7 +6,7 @@
 
 use super::batch::{Line, Lines};
 use super::locality::{Locality, is_scattered, only_key};
-use crate::commands::{Control, Handler};
+use super::multi::Multi;
 use crate::error::Result;
 use crate::spill::sorter::{Group, Sorter};
 use crate::spill::spool::Spool;
@@ -61,7 +61,7 @@ pub struct Script {
 
 #[derive(Debug, Default)]
 struct Planner {
-    in_multi: bool,
+    multi: Multi,
     /// Lines that could be sorted, while it is not yet known whether they will be.
     sample: Vec<u8>,
     sample_lines: usize,
@@ -95,6 +95,11 @@ impl Script {
     /// could waste much.
     pub(super) fn is_long_write(&self) -> bool {
         self.may_write && self.bytes() > RUN_BYTES as u64
+    }
+
+    /// How many of its lines will run in the order of their keys.
+    pub fn sorted_lines(&self) -> u64 {
+        self.parts.iter().map(|part| if let Part::Sorted { lines, .. } = part { *lines } else { 0 }).sum()
     }
 
     /// Hands over the lines of a script that keeps its order, while `take` returns true.
@@ -134,12 +139,10 @@ impl Script {
     fn plan(&mut self, planner: &mut Planner, line: Line) -> Result {
         let command = line.known_command();
         self.may_write |= command.is_some_and(|command| command.may_write());
-        if planner.in_multi || line.as_bytes().len() > LONGEST_SORTED_LINE || only_key(line).is_none() {
-            match command.map(|command| command.handler) {
-                Some(Handler::Control(Control::Multi)) => planner.in_multi = true,
-                Some(Handler::Control(Control::Exec | Control::Discard)) => planner.in_multi = false,
-                _ => {}
-            }
+        let is_queued = planner.multi.opened_at().is_some();
+        if is_queued || line.as_bytes().len() > LONGEST_SORTED_LINE || only_key(line).is_none() {
+            // Only the state matters here. Any error is reported when the line runs.
+            let _ = planner.multi.advance(line);
             self.end_stretch(planner, Sorter::seal)?;
             return self.keep_in_order(line.as_bytes());
         }

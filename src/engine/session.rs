@@ -1,10 +1,10 @@
 //! Runs lines inside a transaction, and keeps what outlives one: SELECT, MULTI and WATCH.
 
 use super::batch::{Line, Lines, Words};
-use super::multi::{self, Admission};
+use super::multi::{Action, Multi};
 use super::script::{Script, Sorted, Stretch};
 use super::target::{OnError, Outcome};
-use crate::commands::{Args, Control, Handler, Wait};
+use crate::commands::{Args, Command, Wait};
 use crate::error::{Error, LineOrigin, Result};
 use crate::reply::{Reorder, Replies};
 use crate::spill::spool::Spool;
@@ -15,7 +15,9 @@ use crate::sys::signals;
 #[derive(Debug, Clone, Default)]
 pub(super) struct Session {
     pub db: DbIndex,
-    pub multi: Option<Multi>,
+    pub multi: Multi,
+    /// Where the lines of the latest MULTI start in the queue.
+    block_start: u64,
     /// Another process's writes show as a changed fingerprint.
     watched: Vec<(DbIndex, Vec<u8>, Fingerprint)>,
     /// Whether an earlier transaction of this session wrote a watched key.
@@ -26,16 +28,6 @@ impl Session {
     pub fn on(db: DbIndex) -> Self {
         Self { db, ..Self::default() }
     }
-}
-
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Multi {
-    pub place: LineOrigin,
-    /// Where its lines start in the queue.
-    start: u64,
-    len: u64,
-    /// A command was rejected, so EXEC will refuse.
-    is_doomed: bool,
 }
 
 /// One attempt at one transaction.
@@ -70,7 +62,7 @@ impl<'r, 't> Run<'r, 't> {
     }
 
     pub fn open_multi(&self) -> Option<LineOrigin> {
-        self.session.multi.map(|multi| multi.place)
+        self.session.multi.opened_at()
     }
 
     pub fn buffered_bytes(&self) -> usize {
@@ -133,84 +125,71 @@ impl<'r, 't> Run<'r, 't> {
 
     #[inline]
     fn dispatch(&mut self, line: Line) -> Result<Option<Wait>> {
-        let command = match multi::admit(line, self.session.multi.as_mut().map(|open| &mut open.is_doomed))? {
-            Admission::Run(command) => command,
-            Admission::Queue => return self.enqueue(line).map(|()| None),
-            Admission::Abort => {
-                let _ = self.discard();
-                self.unwatch();
-                return Err(multi::BROKEN_EXEC);
+        match self.session.multi.advance(line)? {
+            Action::Run(command) => return self.command(command, line),
+            Action::Queue => {
+                self.queue.push(line.as_bytes())?;
+                return self.out.status("QUEUED").map(|()| None);
             }
-        };
+            Action::Exec(len) => return self.exec(len).map(|()| None),
+            Action::Abort(error) => {
+                self.discard();
+                return Err(error);
+            }
+            Action::Begin => self.session.block_start = self.queue.len(),
+            Action::Discard => self.discard(),
+            Action::Select => self.db.select(Args::selected_by(&line.args())?),
+            Action::Watch => self.watch(&line.args())?,
+            Action::Unwatch => self.unwatch(),
+            Action::Quit => self.outcome.quit = true,
+        }
+        self.out.ok().map(|()| None)
+    }
+
+    #[inline]
+    fn command(&mut self, command: &Command, line: Line) -> Result<Option<Wait>> {
         let mut words = Words::new();
         line.args_into(&mut words);
-        let args = &mut Args::new(command.name, &words);
         self.out.columns((command.columns)(&words))?;
-        match command.handler {
-            Handler::Read(handler) => handler(self.db, args, self.out)?,
-            Handler::Write(handler) => handler(self.db, args, self.out)?,
-            Handler::BlockingRead(handler) => return handler(self.db, args, self.out),
-            Handler::BlockingWrite(handler) => return handler(self.db, args, self.out),
-            Handler::Control(Control::Exec) => self.exec()?,
-            Handler::Control(control) => {
-                self.control(control, args, line.place()).and_then(|()| self.out.ok())?
-            }
+        let reply = self.out.mark();
+        let wait = command.run(self.db, &words, self.out)?;
+        if !self.outcome.took_data
+            && let Some(depth) = command.taken_depth(&words)
+        {
+            self.outcome.took_data = self.out.has_string(reply, depth)?;
         }
-        Ok(None)
+        Ok(wait)
     }
 
-    fn enqueue(&mut self, line: Line) -> Result {
-        self.session.multi.iter_mut().for_each(|multi| multi.len += 1);
-        self.queue.push(line.as_bytes())?;
-        self.out.status("QUEUED")
-    }
-
-    fn control(&mut self, control: Control, args: &mut Args, place: LineOrigin) -> Result {
-        match control {
-            Control::Select => self.db.select(args.db_index()?),
-            Control::Multi => {
-                self.session.multi = Some(Multi { place, start: self.queue.len(), len: 0, is_doomed: false })
-            }
-            Control::Exec | Control::Discard => self.discard()?,
-            Control::Watch => {
-                let index = self.db.selected();
-                for key in args.rest() {
-                    self.session.watched.push((index, key.to_vec(), self.db.fingerprint(key)?));
-                    self.db.watch(index, key);
-                }
-            }
-            Control::Unwatch => self.unwatch(),
-            Control::Quit => self.outcome.quit = true,
+    fn watch(&mut self, keys: &[&[u8]]) -> Result {
+        let index = self.db.selected();
+        for key in keys {
+            self.session.watched.push((index, key.to_vec(), self.db.fingerprint(key)?));
+            self.db.watch(index, key);
         }
         Ok(())
     }
 
-    fn discard(&mut self) -> Result {
-        let multi = self.session.multi.take().ok_or(multi::NO_MULTI_TO_DISCARD)?;
-        self.queue.truncate(multi.start.max(self.queue_floor));
+    fn discard(&mut self) {
+        self.queue.truncate(self.session.block_start.max(self.queue_floor));
         self.unwatch();
-        Ok(())
     }
 
-    fn exec(&mut self) -> Result {
-        let multi = self.session.multi.ok_or(multi::NO_MULTI_TO_EXEC)?;
-        let (is_spoiled, block) = (self.is_watch_spoiled()?, self.queued(multi)?);
-        self.discard()?;
-        if multi.is_doomed {
-            return Err(multi::DOOMED);
-        }
+    fn exec(&mut self, len: u64) -> Result {
+        let (is_spoiled, block) = (self.is_watch_spoiled()?, self.queued(len)?);
+        self.discard();
         if is_spoiled {
             return self.out.nil_array();
         }
-        self.out.array(multi.len)?;
+        self.out.array(len)?;
         self.script(&block)
     }
 
     /// A long block gains from sorting as much as a long script does.
-    fn queued(&self, multi: Multi) -> Result<Script> {
+    fn queued(&self, len: u64) -> Result<Script> {
         let (mut block, mut reader) = (Script::sorting(), self.queue.reader());
-        reader.seek(multi.start);
-        for _ in 0..multi.len {
+        reader.seek(self.session.block_start);
+        for _ in 0..len {
             let start = reader.position();
             let size = u32::from_le_bytes(reader.next_array()?);
             reader.seek(start);

@@ -30,6 +30,9 @@ impl Failure {
 pub struct Outcome {
     /// Whether a change was committed, or may have been.
     pub wrote: bool,
+    /// Whether the replies hold data that a committed command removed or handed out for good, as
+    /// a pop does. Asking again will not bring it back, so such replies must reach their reader.
+    pub took_data: bool,
     /// How many errors [`OnError::KeepGoing`] put among the replies.
     pub skipped: u64,
     /// Whether QUIT ended the run.

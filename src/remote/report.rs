@@ -100,10 +100,15 @@ impl<'a> Delivery<'a> {
     }
 
     pub fn reply(&mut self, request: &Request, reply: Value) -> Result {
-        match error_text(&reply) {
-            Some(error) => self.error(request.place, &error),
-            None => request.form.write(reply, self.out),
+        if let Some(error) = error_text(&reply) {
+            return self.error(request.place, &error);
         }
+        let start = self.out.mark();
+        request.form.write(reply, self.out)?;
+        if let (Some(depth), false) = (request.taken_depth, self.outcome.took_data) {
+            self.outcome.took_data = self.out.has_string(start, depth)?;
+        }
+        Ok(())
     }
 
     pub fn error(&mut self, place: LineOrigin, error: &str) -> Result {

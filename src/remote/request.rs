@@ -54,6 +54,8 @@ pub(super) struct Request {
     pub db: DbIndex,
     pub reach: Reach,
     pub may_write: bool,
+    /// See [`Command::taken_depth`].
+    pub taken_depth: Option<u8>,
     pub form: Form,
 }
 
@@ -64,7 +66,15 @@ impl Request {
             // RESP3 would have them parsed as doubles, which hold fewer digits.
             bytes = [packed(&[b"hello", b"2"]), bytes, packed(&[b"hello", b"3"])].concat();
         }
-        Self { bytes, place, db, reach: Reach::of(command, args), may_write: command.may_write(), form }
+        Self {
+            bytes,
+            place,
+            db,
+            reach: Reach::of(command, args),
+            may_write: command.may_write(),
+            taken_depth: command.taken_depth(args),
+            form,
+        }
     }
 
     /// Takes all the replies that [`Self::bytes`] brings, and keeps the command's own.

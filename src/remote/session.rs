@@ -4,8 +4,8 @@
 
 use super::nodes::Nodes;
 use super::request::{Reach, Request};
-use crate::commands::{Args, Command, Control, Handler, KeyArgs};
-use crate::engine::multi::{self, Admission};
+use crate::commands::{Args, Command, KeyArgs};
+use crate::engine::multi::{Action, Multi};
 use crate::engine::{Batch, Line, OnError};
 use crate::error::{Error, LineOrigin, Result};
 use crate::store::DbIndex;
@@ -42,13 +42,6 @@ pub(super) enum Effect {
     Quit,
 }
 
-struct OpenMulti {
-    place: LineOrigin,
-    queue: Batch,
-    /// A command was rejected, so EXEC will refuse.
-    is_doomed: bool,
-}
-
 /// Keys that a script watches. Nobody else runs meanwhile, so only the script can change them.
 #[derive(Default)]
 struct OwnWatch {
@@ -62,7 +55,9 @@ struct OwnWatch {
 #[derive(Default)]
 pub(super) struct Session {
     pub db: DbIndex,
-    multi: Option<OpenMulti>,
+    multi: Multi,
+    /// The lines of the open MULTI.
+    queue: Batch,
     watch: OwnWatch,
     /// A bit for each database that the server is known to have.
     known_databases: u16,
@@ -74,7 +69,7 @@ impl Session {
     }
 
     pub fn open_multi(&self) -> Option<LineOrigin> {
-        self.multi.as_ref().map(|multi| multi.place)
+        self.multi.opened_at()
     }
 
     /// Adds a line to `plan`. Under [`OnError::Stop`] a failure is an [`Error::Line`].
@@ -104,41 +99,35 @@ impl Session {
         plan: &mut Plan,
         nodes: &mut Nodes,
     ) -> Result<Effect> {
-        use Control::{Discard, Exec, Multi, Quit, Watch};
-        let command = match multi::admit(line, self.multi.as_mut().map(|open| &mut open.is_doomed))? {
-            Admission::Run(command) => command,
-            Admission::Queue => {
-                self.multi.iter_mut().for_each(|open| open.queue.add(line));
+        let effect = match self.multi.advance(line)? {
+            Action::Run(command) => {
+                let args = line.args();
+                self.note_write(command, &args, line.place());
+                plan.requests.push(Request::new(command, &args, line.place(), self.db));
+                plan.items.push(Item::Reply { is_in_block: false });
+                return Ok(Effect::None);
+            }
+            Action::Queue => {
+                self.queue.add(line);
                 plan.items.push(Item::Queued);
                 return Ok(Effect::None);
             }
-            Admission::Abort => {
-                (self.multi, self.watch) = (None, OwnWatch::default());
-                return Err(multi::BROKEN_EXEC);
+            Action::Exec(len) => return self.exec(len, on_error, plan, nodes),
+            Action::Abort(error) => {
+                self.watch = OwnWatch::default();
+                return Err(error);
             }
-        };
-        let args = line.args();
-        let Handler::Control(control) = command.handler else {
-            self.note_write(command, &args, line.place());
-            plan.requests.push(Request::new(command, &args, line.place(), self.db));
-            plan.items.push(Item::Reply { is_in_block: false });
-            return Ok(Effect::None);
-        };
-        let effect = match control {
-            Exec => return self.exec(on_error, plan, nodes),
-            Control::Select => self.select(Args::new(command.name, &args).db_index()?, nodes)?,
-            Multi => {
-                self.multi =
-                    Some(OpenMulti { place: line.place(), queue: Batch::default(), is_doomed: false });
+            Action::Begin => {
+                self.queue.clear();
                 Effect::None
             }
-            Watch => Effect::Watch,
-            Discard if self.multi.take().is_none() => return Err(multi::NO_MULTI_TO_DISCARD),
-            Discard | Control::Unwatch => {
+            Action::Discard | Action::Unwatch => {
                 self.watch = OwnWatch::default();
                 Effect::Unwatch
             }
-            Quit => Effect::Quit,
+            Action::Select => self.select(Args::selected_by(&line.args())?, nodes)?,
+            Action::Watch => Effect::Watch,
+            Action::Quit => Effect::Quit,
         };
         plan.items.push(Item::Ok);
         Ok(effect)
@@ -153,12 +142,8 @@ impl Session {
         Ok(Effect::None)
     }
 
-    fn exec(&mut self, on_error: OnError, plan: &mut Plan, nodes: &mut Nodes) -> Result<Effect> {
-        let multi = self.multi.take().ok_or(multi::NO_MULTI_TO_EXEC)?;
-        let watch = std::mem::take(&mut self.watch);
-        if multi.is_doomed {
-            return Err(multi::DOOMED);
-        }
+    fn exec(&mut self, len: u64, on_error: OnError, plan: &mut Plan, nodes: &mut Nodes) -> Result<Effect> {
+        let (queue, watch) = (std::mem::take(&mut self.queue), std::mem::take(&mut self.watch));
         if watch.is_spoiled {
             plan.items.push(Item::Spoiled);
             return Ok(Effect::None);
@@ -168,8 +153,8 @@ impl Session {
                          one transaction; use --stream. Nothing was sent";
             return Err(Error::Line(place, error.to_owned()));
         }
-        plan.items.push(Item::Block(multi.queue.lines().count() as u64));
-        for line in multi.queue.lines() {
+        plan.items.push(Item::Block(len));
+        for line in queue.lines() {
             self.plan(line, on_error, plan, nodes)?;
             if let Some(Item::Reply { is_in_block }) = plan.items.last_mut() {
                 *is_in_block = true;

@@ -195,6 +195,13 @@ impl Replies {
         Tokens::new(self.spool.reader())
     }
 
+    /// Whether the reply that starts at `mark` has a string inside at least `depth` aggregates.
+    pub fn has_string(&self, mark: Mark, depth: u8) -> Result<bool> {
+        let mut reader = self.spool.reader();
+        reader.seek(mark.0);
+        Tokens::new(reader).has_string(depth)
+    }
+
     #[inline]
     fn number(&mut self, tag: u8, number: [u8; 8]) -> Result {
         let mut token = [tag; 9];

@@ -62,6 +62,22 @@ impl<'a> Tokens<'a> {
         Ok(())
     }
 
+    /// Reads the next value until it finds a string inside at least `depth` aggregates.
+    pub(super) fn has_string(&mut self, depth: u8) -> Result<bool> {
+        // A string may be long, so only its tag is read.
+        if depth == 0 && self.look_ahead(|tokens| tokens.reader.next_array())? == [tag::BULK] {
+            return Ok(true);
+        }
+        if let Token::Aggregate(shape, len) = self.next_token()? {
+            for _ in 0..shape.values(len) {
+                if self.has_string(depth.saturating_sub(1))? {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
     /// The next token; there must be one.
     #[inline]
     pub fn next_token(&mut self) -> Result<Token<'_>> {

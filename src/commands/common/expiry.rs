@@ -1,6 +1,6 @@
 //! The ways in which a command gives or reports a deadline.
 
-use crate::commands::args::to_int;
+use crate::commands::args::{keyword, to_int};
 use crate::commands::prelude::*;
 use crate::store::Millis;
 
@@ -144,4 +144,13 @@ impl Condition {
             Self::Sooner => old.is_none_or(|old| new < old),
         }
     }
+}
+
+/// Whether the options of GETEX or HGETEX can name a deadline that has passed, which deletes what is read.
+pub fn may_end_at_once(args: &[&[u8]]) -> bool {
+    args.windows(2).skip(1).any(|pair| match keyword(pair[0]).as_str() {
+        "exat" | "pxat" => true,
+        "ex" | "px" => pair[1] == b"0",
+        _ => false,
+    })
 }

@@ -51,6 +51,7 @@ pub const COMMANDS: &[Command] = &[
         )
         .example("sadd tickets ana\nsrandmember tickets"),
     Command::write("spop", -2, spop)
+        .takes(Taken::Strings)
         .syntax("key [count]")
         .about("Remove and return random members.", "O(log N) a member")
         .example("sadd tickets ana\nspop tickets"),

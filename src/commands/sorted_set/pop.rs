@@ -9,35 +9,41 @@ use crate::types::sorted_set::SortedSet;
 
 pub const COMMANDS: &[Command] = &[
     Command::write("zpopmin", -2, |db, args, out| pop(db, args, out, Forward))
+        .takes(Taken::Strings)
         .columns(|_| "member score")
         .syntax("key [count]")
         .about("Remove and return the members with the lowest scores.", "O(M log N)")
         .example("zadd due 1700000000 a 1800000000 b\nzpopmin due"),
     Command::write("zpopmax", -2, |db, args, out| pop(db, args, out, Backward))
+        .takes(Taken::Strings)
         .columns(|_| "member score")
         .syntax("key [count]")
         .about("Remove and return the members with the highest scores.", "O(M log N)")
         .example("zadd ranking 251 tom 40.5 ana\nzpopmax ranking"),
     Command::blocking("bzpopmin", -3, |db, args, out| blocking_pop(db, args, out, Forward))
         .keys(KeyArgs::AllButLast)
+        .takes(Taken::Strings)
         .columns(|_| "key member score")
         .syntax("key [key ...] timeout")
         .about("Pop the lowest score of the first set that has one, waiting up to timeout seconds, or without limit for 0.", "O(log N) a key")
         .example("zadd due 1700000000 a\nbzpopmin due 5"),
     Command::blocking("bzpopmax", -3, |db, args, out| blocking_pop(db, args, out, Backward))
         .keys(KeyArgs::AllButLast)
+        .takes(Taken::Strings)
         .columns(|_| "key member score")
         .syntax("key [key ...] timeout")
         .about("As BZPOPMIN, for the highest score.", "O(log N) a key")
         .example("zadd urgent 9 a\nbzpopmax urgent 5"),
     Command::write("zmpop", -4, |db, args, out| multi_pop(db, out, MultiPop::parse(args, end)?).map(drop))
         .keys(KeyArgs::Counted(0))
+        .takes(Taken::Strings)
         .columns(|_| "key member score")
         .syntax("numkeys key [key ...] MIN|MAX [COUNT count]")
         .about("Pop from the first sorted set that has members. Returns its key and the members.", "O(M log N)")
         .example("zadd due 1 a 2 b\nzmpop 1 due min count 2"),
     Command::blocking("bzmpop", -5, bzmpop)
         .keys(KeyArgs::Counted(1))
+        .takes(Taken::Strings)
         .columns(|_| "key member score")
         .syntax("timeout numkeys key [key ...] MIN|MAX [COUNT count]")
         .about("As ZMPOP, waiting up to timeout seconds, or without limit for 0.", "O(M log N)")

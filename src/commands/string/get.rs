@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::commands::common::expiry::{Lifetime, LifetimeOption};
+use crate::commands::common::expiry::{Lifetime, LifetimeOption, may_end_at_once};
 use crate::commands::prelude::*;
 use crate::store::Kind;
 use crate::types::string::Str;
@@ -13,10 +13,12 @@ pub const COMMANDS: &[Command] = &[
         .about("Return a string, or nil if the key is missing.", "O(log N)")
         .example("set greeting hello\nget greeting"),
     Command::write("getdel", 2, getdel)
+        .takes(Taken::Strings)
         .syntax("key")
         .about("Return a string and delete its key.", "O(log N)")
         .example("set code 4711\ngetdel code"),
     Command::write("getex", -2, getex)
+        .takes(Taken::StringsIf(may_end_at_once))
         .syntax("key [EX seconds|PX milliseconds|EXAT unix-seconds|PXAT unix-milliseconds|PERSIST]")
         .about("Return a string, and change or remove its deadline.", "O(log N)")
         .example("set session token\ngetex session ex 3600"),

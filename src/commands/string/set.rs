@@ -10,6 +10,7 @@ use crate::types::string::Str;
 
 pub const COMMANDS: &[Command] = &[
     Command::write("set", -3, set)
+        .takes(Taken::StringsIf(returns_replaced))
         .verdict(Verdict::Custom(set_has_stored))
         .syntax("key value [NX|XX|IFEQ old|IFNE old|IFDEQ digest|IFDNE digest] [GET] [EX seconds|PX milliseconds|EXAT unix-seconds|PXAT unix-milliseconds|KEEPTTL]")
         .about("Store a string, replacing any value and deadline. NX: only if the key is missing; XX: only if it exists; GET: return the old string.", "O(log N)")
@@ -28,6 +29,7 @@ pub const COMMANDS: &[Command] = &[
         .about("As SETEX, in milliseconds.", "O(log N)")
         .example("psetex session 1500 token"),
     Command::write("getset", 3, getset)
+        .takes(Taken::Strings)
         .verdict(Verdict::Custom(|_, _| true))
         .syntax("key value")
         .about("Store a string and return the old one.", "O(log N)")
@@ -144,6 +146,12 @@ fn set(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
         (false, true) => out.ok(),
         (false, false) => out.nil(),
     }
+}
+
+/// With GET the reply is the old value, which NX alone never replaces.
+fn returns_replaced(args: &[&[u8]]) -> bool {
+    let options = Options::parse(&mut Args::new("set", args.get(2..).unwrap_or_default()));
+    options.is_ok_and(|options| options.returns_old && options.guard != Some(Guard::Missing))
 }
 
 /// With GET the reply is the old value, from which the conditions' outcome follows.
