@@ -39,6 +39,10 @@ pub enum Error {
     /// A command's own error, in Redis's words and with its prefix (`ERR`, `WRONGTYPE`...).
     #[error("{0}")]
     Command(Cow<'static, str>),
+    /// A command's own error that its arguments alone cause, whatever the database holds.
+    /// `Command::run` hands it on as an [`Error::Command`], so only the commands' layer sees it.
+    #[error("{0}")]
+    Argument(Cow<'static, str>),
     /// The command at this place in a script failed, with this error.
     #[error("line {line}: {1}", line = .0.line())]
     Line(LineOrigin, String),
@@ -54,6 +58,9 @@ pub enum Error {
     /// The file fails its checks.
     #[error("the database is damaged: {0}")]
     Damaged(String),
+    /// The file holds something that only a later version knows.
+    #[error("{0} was made by a newer rkv; upgrade rkv")]
+    TooNew(String),
     /// A write was committed, or may have been, and the caller does not get its reply.
     #[error("{0}")]
     ReplyLost(String),
@@ -120,8 +127,8 @@ impl Error {
 
     pub fn exit_status(&self) -> u8 {
         match self {
-            Self::Command(_) | Self::Line(..) | Self::Usage(_) => 2,
-            Self::Unusable(_) | Self::Busy(_) | Self::Damaged(_) | Self::NeedsWriter => 3,
+            Self::Command(_) | Self::Argument(_) | Self::Line(..) | Self::Usage(_) => 2,
+            Self::Unusable(_) | Self::Busy(_) | Self::Damaged(_) | Self::TooNew(_) | Self::NeedsWriter => 3,
             Self::ReplyLost(_) => 4,
             Self::PipeClosed => 0,
             Self::Interrupted(signal) => 128 + *signal as u8,

@@ -42,6 +42,8 @@ impl fmt::Debug for Clock {
 #[derive(Debug, Clone)]
 pub struct Database {
     pub path: PathBuf,
+    /// False for [`Self::empty`], whose path means nothing.
+    pub has_file: bool,
     /// How long a transaction may wait for other processes.
     pub timeout: Duration,
     pub clock: Clock,
@@ -72,10 +74,16 @@ impl Database {
     pub fn new(path: impl Into<PathBuf>) -> Self {
         Self {
             path: path.into(),
+            has_file: true,
             timeout: Self::DEFAULT_TIMEOUT,
             clock: Clock::wall(),
             buffer_bytes: 96 << 20,
         }
+    }
+
+    /// A database with no keys and no file. A change to it fails with [`Error::NeedsWriter`].
+    pub fn empty() -> Self {
+        Self { has_file: false, ..Self::new("") }
     }
 
     /// Runs `work` once, on a snapshot.
@@ -100,6 +108,10 @@ impl Database {
         intent: Intent,
         mut work: impl FnMut(&mut Writer) -> Result<T>,
     ) -> Result<Done<T>> {
+        if !self.has_file {
+            let value = work(&mut Writer::begin(self, Disk::Absent, Manifest::new()))?;
+            return Ok(Done { value, wrote: false });
+        }
         self.guarded(|patience| {
             loop {
                 // Even a sure write looks first: a writable open would alter a foreign file.

@@ -48,7 +48,19 @@ impl<'t> Disk<'t> {
 
 /// redb panics on a page that makes no sense.
 pub(super) fn catching_damage<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(Error::damaged("a page cannot be read")))
+    let outer = IS_CATCHING.replace(true);
+    let caught = catch_unwind(AssertUnwindSafe(work));
+    IS_CATCHING.set(outer);
+    caught.unwrap_or_else(|_| Err(Error::damaged("a page cannot be read")))
+}
+
+thread_local! {
+    static IS_CATCHING: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
+/// Whether a panic on this thread would now be reported as damage to the file.
+pub fn is_catching_panics() -> bool {
+    IS_CATCHING.get()
 }
 
 /// redb's own statistics would overflow the stack on a damaged page that points to itself.

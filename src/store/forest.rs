@@ -137,7 +137,7 @@ impl<'t> Forest<'t> {
 
     #[cold]
     fn spill(&mut self) -> Result {
-        if !self.pager.changed {
+        if self.pager.changes == 0 {
             return Ok(());
         }
         let mut dirty = Vec::new();

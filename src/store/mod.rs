@@ -28,6 +28,7 @@ mod tree;
 pub use budget::WorkOrder;
 pub use cursor::{Cursor, Direction};
 pub use database::{Clock, Database, Done, Intent};
+pub use disk::is_catching_panics;
 pub use entries::{Entries, Entry};
 pub use file::{byte_lock, waiters};
 pub use keyspace::{DbIndex, Fingerprint, Keys, Reader, Writer};

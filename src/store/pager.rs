@@ -21,7 +21,8 @@ pub(super) struct Pager<'t> {
     rescued: Entries,
     pub heap_bytes: usize,
     pub budget: Budget,
-    pub changed: bool,
+    /// How many changes the transaction has begun.
+    pub changes: u64,
 }
 
 impl<'t> Pager<'t> {
@@ -35,7 +36,7 @@ impl<'t> Pager<'t> {
             rescued: Entries::default(),
             heap_bytes: 0,
             budget: Budget::new(most_bytes),
-            changed: false,
+            changes: 0,
         }
     }
 
@@ -45,7 +46,7 @@ impl<'t> Pager<'t> {
         if !self.disk.is_writable() {
             return Err(Error::NeedsWriter);
         }
-        self.changed = true;
+        self.changes += 1;
         Ok(())
     }
 

@@ -88,7 +88,12 @@ impl<'t> Writer<'t> {
     }
 
     pub fn has_changed(&self) -> bool {
-        self.forest.pager.changed
+        self.changes() > 0
+    }
+
+    /// A count that goes up with every change.
+    pub fn changes(&self) -> u64 {
+        self.forest.pager.changes
     }
 
     /// Fails with [`Error::NeedsWriter`] on a snapshot. Work that is costly before its first
@@ -176,6 +181,11 @@ impl<'t> Writer<'t> {
         ends.clear(self)?;
         *self.space_mut() = Space::default();
         Ok(())
+    }
+
+    /// Deletes every key of every database.
+    pub fn clear_all(&mut self) -> Result {
+        DbIndex::all().try_for_each(|index| self.within(index, Self::clear))
     }
 
     pub fn swap(&mut self, a: DbIndex, b: DbIndex) -> Result {

@@ -141,17 +141,27 @@ impl Tree {
 
     /// Inserts a value with an empty key before position `index`, or at the end.
     pub fn insert_at(&mut self, db: &mut Writer, index: u64, value: &[u8]) -> Result {
+        self.insert_entry_at(db, index, &[], value)
+    }
+
+    /// Inserts an entry before position `index`, or at the end, in a tree that is not in key order.
+    pub fn insert_entry_at(&mut self, db: &mut Writer, index: u64, key: &[u8], value: &[u8]) -> Result {
         if self.is_empty() {
-            *self = db.forest.plant(&[], value, false)?;
+            *self = db.forest.plant(key, value, false)?;
             return Ok(());
         }
-        db.forest.edit(self, Seek::Index(index), |leaf, (Ok(at) | Err(at))| leaf.insert(at, &[], value))
+        db.forest.edit(self, Seek::Index(index), |leaf, (Ok(at) | Err(at))| leaf.insert(at, key, value))
     }
 
     /// Replaces the value at a position below [`Self::len`], in a tree with empty keys.
     pub fn replace_at(&mut self, db: &mut Writer, index: u64, value: &[u8]) -> Result {
+        self.replace_entry_at(db, index, &[], value)
+    }
+
+    /// Replaces the entry at a position below [`Self::len`], in a tree that is not in key order.
+    pub fn replace_entry_at(&mut self, db: &mut Writer, index: u64, key: &[u8], value: &[u8]) -> Result {
         db.forest.edit(self, Seek::Index(index), |leaf, (Ok(at) | Err(at))| {
-            leaf.entries.replace(at, &[], value);
+            leaf.entries.replace(at, key, value);
         })
     }
 
