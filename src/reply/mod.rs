@@ -51,8 +51,10 @@ mod tag {
     pub const ERROR: u8 = 10;
     pub const COLUMNS: u8 = 11;
     pub const DECIMAL: u8 = 12;
+    /// Nothing of its own follows, but a status and then a value do.
+    pub const LABELLED: u8 = 13;
     /// Plus the shape's number.
-    pub const AGGREGATE: u8 = 13;
+    pub const AGGREGATE: u8 = 14;
 }
 
 #[derive(Debug, Default)]
@@ -155,6 +157,12 @@ impl Replies {
 
     pub fn map(&mut self, len: u64) -> Result {
         self.aggregate(Shape::Map, len)
+    }
+
+    /// Starts a list of one value that has a name in JSON alone, where it is an object.
+    pub fn labelled(&mut self, name: &str) -> Result {
+        self.spool.push(&[tag::LABELLED])?;
+        self.status(name)
     }
 
     /// `len` counts items: values in an array, pairs in every other shape.

@@ -81,6 +81,17 @@ impl<'a> Tokens<'a> {
     /// The next token; there must be one.
     #[inline]
     pub fn next_token(&mut self) -> Result<Token<'_>> {
+        self.next(false)
+    }
+
+    /// The same, but a labelled value is a map that holds its name, and not a list of the value alone.
+    #[inline]
+    pub fn next_token_with_labels(&mut self) -> Result<Token<'_>> {
+        self.next(true)
+    }
+
+    #[inline]
+    fn next(&mut self, keeps_labels: bool) -> Result<Token<'_>> {
         let [mut tag] = self.reader.next_array()?;
         while tag == tag::COLUMNS {
             self.bytes()?;
@@ -100,6 +111,12 @@ impl<'a> Tokens<'a> {
             tag::ERROR => {
                 let place = LineOrigin::from_bytes(self.reader.next_array()?);
                 Token::Error(self.bytes()?, (place != LineOrigin::from_bytes([u8::MAX; 8])).then_some(place))
+            }
+            tag::LABELLED if keeps_labels => Token::Aggregate(Shape::Map, 1),
+            tag::LABELLED => {
+                let [_status] = self.reader.next_array()?;
+                self.bytes()?;
+                Token::Aggregate(Shape::Array, 1)
             }
             _ => Token::Aggregate(
                 Shape::ALL[usize::from(tag - tag::AGGREGATE)],

@@ -66,10 +66,10 @@ fn info(db: &mut Reader, args: &mut Args, out: &mut Replies) -> Result {
             .into_iter()
             .try_for_each(|(_, name, value)| out.status(name).and_then(|()| reply_with(out, value)));
     }
-    let (.., value) = facts
+    let (_, name, value) = facts
         .into_iter()
         .find(|(keyword, ..)| args.flag(keyword))
         .ok_or(Error::fixed("Invalid information value"))?;
-    out.array(1)?;
+    out.labelled(name)?;
     reply_with(out, value)
 }
