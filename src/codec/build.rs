@@ -107,7 +107,15 @@ impl Builder {
                 }
                 filter.restore_block(db, number, bits)
             }
-            _ => Err(wrong_type()),
+            (
+                Body::String(_)
+                | Body::List(_)
+                | Body::Set(_)
+                | Body::SortedSet(_)
+                | Body::Hash(..)
+                | Body::Bloom(..),
+                _,
+            ) => Err(wrong_type()),
         }
     }
 
@@ -116,7 +124,12 @@ impl Builder {
         match &mut self.body {
             _ if !self.has_parts => Err(Error::usage("the value is empty")),
             Body::Hash(hash, ties) => ties.flush(db, hash),
-            _ => Ok(()),
+            Body::String(_)
+            | Body::List(_)
+            | Body::Set(_)
+            | Body::SortedSet(_)
+            | Body::Stream(..)
+            | Body::Bloom(..) => Ok(()),
         }
     }
 
@@ -205,7 +218,7 @@ struct Ties {
 }
 
 impl Ties {
-    fn add(&mut self, db: &mut Writer, hash: &mut Hash, name: &[u8], field: Field) -> Result {
+    fn add(&mut self, db: &mut Writer, hash: &mut Hash, name: &[u8], field: Field<&[u8]>) -> Result {
         if field.deadline != self.deadline || self.fields.len() > PACKED_FIELDS || self.bytes > 1 << 20 {
             self.flush(db, hash)?;
             self.deadline = field.deadline;
@@ -224,7 +237,7 @@ impl Ties {
     fn flush(&mut self, db: &mut Writer, hash: &mut Hash) -> Result {
         self.bytes = 0;
         while let Some((name, value)) = self.fields.pop() {
-            once(hash.set(db, &name, Field { value: &value, deadline: self.deadline })?, "field", &name)?;
+            once(hash.set(db, &name, Field { value: &value[..], deadline: self.deadline })?, "field", &name)?;
         }
         Ok(())
     }

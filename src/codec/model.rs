@@ -28,9 +28,9 @@ pub enum Part<'a> {
     /// Of a set.
     Member(&'a [u8]),
     Scored(&'a [u8], f64),
-    Field(&'a [u8], Field<'a>),
+    Field(&'a [u8], Field<&'a [u8]>),
     /// A field from Redis's hash table. It has no place to keep, so it goes where a new field would.
-    LooseField(&'a [u8], Field<'a>),
+    LooseField(&'a [u8], Field<&'a [u8]>),
     /// With its fields and values in turn.
     Entry(Id, &'a [&'a [u8]]),
     Counters(Counters),

@@ -4,10 +4,11 @@ use smallvec::SmallVec;
 
 use super::model::{Part, Take};
 use crate::error::Result;
-use crate::store::{Kind, Millis, Reader, Record, Rows};
+use crate::store::{Direction, Kind, Millis, Reader, Record, Rows};
 use crate::types::Value;
 use crate::types::bloom::Bloom;
-use crate::types::hash::Hash;
+use crate::types::hash::{Field, Hash};
+use crate::types::list::List;
 use crate::types::sorted_set::SortedSet;
 use crate::types::stream::Stream;
 use crate::types::string::Str;
@@ -20,10 +21,17 @@ pub fn parts(db: &mut Reader, record: &Record<&[u8]>, take: Take) -> Result {
             let string = Str::from_record(record, now)?;
             string.stream(db, 0..string.len(), |bytes| take(Part::Bytes(bytes)))?;
         }
-        Kind::List | Kind::Set => {
+        Kind::List => {
+            let list = List::from_record(record, now)?;
+            let mut elements = list.elements(0..list.len(), Direction::Forward);
+            while let Some(element) = elements.next(db)? {
+                take(Part::Element(&element))?;
+            }
+        }
+        Kind::Set => {
             let mut rows = Rows::of(record)?.all();
-            while let Some((member, element)) = rows.next(db)? {
-                take(if record.kind == Kind::Set { Part::Member(member) } else { Part::Element(element) })?;
+            while let Some((member, _)) = rows.next(db)? {
+                take(Part::Member(member))?;
             }
         }
         Kind::SortedSet => {
@@ -33,9 +41,10 @@ pub fn parts(db: &mut Reader, record: &Record<&[u8]>, take: Take) -> Result {
             }
         }
         Kind::Hash => {
-            let mut fields = Hash::from_record(record, now)?.fields();
-            while let Some((name, field)) = fields.next(db)? {
-                take(Part::Field(name, field))?;
+            let hash = Hash::from_record(record, now)?;
+            let mut fields = hash.fields();
+            while let Some((name, Field { value, deadline })) = fields.next(db)? {
+                take(Part::Field(name, Field { value: &hash.load(db, value)?, deadline }))?;
             }
         }
         Kind::Stream => stream_parts(db, &Stream::from_record(record, now)?, take)?,

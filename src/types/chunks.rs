@@ -6,6 +6,9 @@ use std::ops::Range;
 use crate::error::{Error, Result};
 use crate::store::{Cursor, Direction, Reader, Tree, Writer};
 
+/// A value any longer is cut into chunks. This keeps a key and its value within one node, and a
+/// sparse HyperLogLog in its record.
+pub(super) const INLINE_BYTES: usize = 3072;
 /// Four chunks fill a node, and a chunk is a whole number of 64-bit words.
 pub const CHUNK_BYTES: u64 = 1008;
 

@@ -1,10 +1,13 @@
-//! Lists: values with empty keys, packed in the record or in a counted tree.
+//! Lists: values with empty keys, packed in the record or in a counted tree. A long element is in a
+//! second tree, and its row has the reference to it as its key.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use super::Value;
+use super::long_values::{LongValues, Reference, Stored};
 use crate::error::Result;
-use crate::store::{Direction, Kind, Millis, Reader, Record, Rows, Tree, Writer};
+use crate::store::{Cursor, Direction, Entry, Kind, Millis, Reader, Record, Rows, Tree, Writer};
 use crate::text::number::parse_int;
 
 /// A packed list is copied by every command, so it moves to a tree well before Redis's would.
@@ -32,22 +35,28 @@ impl End {
 pub struct List {
     pub deadline: Option<Millis>,
     rows: Rows,
+    long_values: LongValues,
 }
 
 impl Value for List {
     const KIND: Kind = Kind::List;
 
     fn from_record(record: &Record<&[u8]>, _: Millis) -> Result<Self> {
-        Ok(Self { deadline: record.deadline, rows: Rows::of(record)? })
+        let long_values = LongValues { tree: record.tree(1) };
+        Ok(Self { deadline: record.deadline, rows: Rows::of(record)?, long_values })
     }
 
     fn save(&mut self, db: &mut Writer, key: &[u8]) -> Result {
-        db.put_unless_empty(key, &self.rows.record(Kind::List).with_deadline(self.deadline))
+        let mut record = self.rows.record(Kind::List).with_deadline(self.deadline);
+        if !self.long_values.is_empty() {
+            record.trees.push(self.long_values.tree);
+        }
+        db.put_unless_empty(key, &record)
     }
 }
 
 impl List {
-    /// The elements, as the values of entries.
+    /// The stored rows, in which a long element is only a reference.
     pub fn rows(&self) -> &Rows {
         &self.rows
     }
@@ -58,6 +67,17 @@ impl List {
 
     pub fn is_empty(&self) -> bool {
         self.rows.is_empty()
+    }
+
+    /// The element at a position below [`Self::len`].
+    #[inline]
+    pub fn get<'a>(&'a self, db: &'a mut Reader, index: u64) -> Result<Cow<'a, [u8]>> {
+        self.long_values.load_at(db, &self.rows, index, stored_element)
+    }
+
+    /// Walks the elements at these positions. The list must not change meanwhile.
+    pub fn elements(&self, positions: Range<u64>, direction: Direction) -> Elements {
+        Elements { rows: self.rows.cursor(positions, direction), long_values: self.long_values }
     }
 
     pub fn push(&mut self, db: &mut Writer, end: End, element: &[u8]) -> Result {
@@ -75,6 +95,7 @@ impl List {
 
     pub fn replace(&mut self, db: &mut Writer, index: u64, element: &[u8]) -> Result {
         self.make_room(db, element)?;
+        self.long_values.free_range(db, &self.rows, index..index + 1, stored_element)?;
         match &mut self.rows {
             Rows::Packed(entries) => entries.replace(index as usize, &[], element),
             Rows::Tree(tree) => tree.replace_at(db, index, element)?,
@@ -83,6 +104,7 @@ impl List {
     }
 
     pub fn remove_range(&mut self, db: &mut Writer, positions: Range<u64>) -> Result {
+        self.long_values.free_range(db, &self.rows, positions.clone(), stored_element)?;
         self.rows.remove_range(db, positions)
     }
 
@@ -99,10 +121,10 @@ impl List {
         let mut cursor = self.rows.cursor(positions.clone(), from.inward());
         let mut found = Vec::new();
         while (found.len() as u64) < wanted
-            && let Some((_, value)) = cursor.next(db)?
+            && let Some(row) = cursor.next(db)?
         {
             let position = from.inward().take(&mut positions);
-            if value == element {
+            if self.long_values.equals(db, stored_element(row)?, element)? {
                 found.extend(position.filter(|_| skip == 0));
                 skip = skip.saturating_sub(1);
             }
@@ -112,13 +134,17 @@ impl List {
 
     pub(super) fn encoding(&self, db: &mut Reader) -> Result<&'static str> {
         let (mut size, mut cursor) = (7, self.rows.all());
-        while let Some((_, element)) = cursor.next(db)? {
-            size += listpack_size(element);
+        while let Some(row) = cursor.next(db)? {
+            size += listpack_size(stored_element(row)?);
             if size > LISTPACK_BYTES {
                 return Ok("quicklist");
             }
         }
         Ok("listpack")
+    }
+
+    pub(super) fn verify_long_values(&self, db: &mut Reader) -> Result {
+        self.long_values.verify(db, self.rows.all(), stored_element)
     }
 
     fn make_room(&mut self, db: &mut Writer, element: &[u8]) -> Result {
@@ -130,6 +156,27 @@ impl List {
             self.rows = Rows::Tree(tree);
         }
         Ok(())
+    }
+}
+
+#[inline]
+fn stored_element((key, value): Entry<'_>) -> Result<Stored<'_>> {
+    if key.is_empty() { Ok(Stored::Inline(value)) } else { Reference::decode(key).map(Stored::Long) }
+}
+
+pub struct Elements {
+    rows: Cursor,
+    long_values: LongValues,
+}
+
+impl Elements {
+    pub fn remaining(&self) -> u64 {
+        self.rows.remaining()
+    }
+
+    #[inline]
+    pub fn next(&mut self, db: &mut Reader) -> Result<Option<Cow<'_, [u8]>>> {
+        self.rows.next(db)?.map(|row| self.long_values.load(db, stored_element(row)?)).transpose()
     }
 }
 
@@ -149,8 +196,8 @@ impl Search {
 }
 
 /// What an element would take in one of Redis's listpacks.
-fn listpack_size(element: &[u8]) -> usize {
-    let body = match (parse_int(element), element.len()) {
+fn listpack_size(element: Stored) -> usize {
+    let body = match (element.inline().ok().and_then(parse_int), element.len() as usize) {
         (Some(0..128), _) => 1,
         (Some(-4096..4096), _) => 2,
         (Some(-0x8000..0x8000), _) => 3,

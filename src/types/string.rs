@@ -5,14 +5,12 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::Value;
-use super::chunks::{Chunks, Pieces, copy_padded};
+use super::chunks::{Chunks, INLINE_BYTES, Pieces, copy_padded};
 use crate::error::{Error, Result};
 use crate::limits::VALUE_BYTES;
 use crate::store::{Cursor, Direction, Entries, Kind, Millis, Reader, Record, Writer};
 use crate::text::number::parse_int;
 
-/// Keeps a key and its value within one node, and a sparse HyperLogLog in its record.
-const INLINE_BYTES: usize = 3072;
 /// Redis embeds a string when it fits one cache line together with its key.
 const EMBEDDED_BYTES: usize = 41;
 

@@ -11,16 +11,19 @@ use crate::types::sorted_set::SortedSet;
 use crate::types::stream::Stream;
 use crate::types::string::Str;
 
-/// Decodes a value, and holds its indexes against its contents.
+/// Decodes a value, and holds its indexes and chunks against its contents.
 pub fn verify_value(db: &mut Reader, record: &Record<&[u8]>) -> Result {
     let now = db.now();
     let agrees = match record.kind {
         Kind::String => Str::from_record(record, now).map(|_| true)?,
-        Kind::List => List::from_record(record, now).map(|_| true)?,
+        Kind::List => List::from_record(record, now)?.verify_long_values(db).map(|_| true)?,
         Kind::Set => Set::from_record(record, now).map(|_| true)?,
         Kind::SortedSet => scores_agree(db, &SortedSet::from_record(record, now)?)?,
-        Kind::Hash => deadlines_agree(db, record)?,
-        Kind::Stream => Stream::from_record(record, now).map(|_| true)?,
+        Kind::Hash => {
+            Hash::from_record(record, now)?.verify_long_values(db)?;
+            deadlines_agree(db, record)?
+        }
+        Kind::Stream => Stream::from_record(record, now)?.verify_long_values(db).map(|_| true)?,
         Kind::Bloom => Bloom::from_record(record, now).map(|_| true)?,
     };
     if agrees { Ok(()) } else { Err(Error::damaged("its counts or indexes disagree with its contents")) }

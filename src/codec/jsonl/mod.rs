@@ -13,5 +13,8 @@ const FORMAT: &str = "rkv";
 const VERSION: u64 = 1;
 
 fn type_name(kind: Kind) -> &'static str {
-    if kind == Kind::Bloom { "bloom" } else { kind.name() }
+    match kind {
+        Kind::String | Kind::List | Kind::Set | Kind::SortedSet | Kind::Hash | Kind::Stream => kind.name(),
+        Kind::Bloom => "bloom",
+    }
 }

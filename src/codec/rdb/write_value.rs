@@ -114,7 +114,7 @@ impl Plan {
         stored::parts(db, record, &mut |part| match part {
             Part::Element(bytes) | Part::Member(bytes) => out.string(bytes),
             Part::Scored(member, score) => out.string(member).and_then(|()| out.raw(&score.to_le_bytes())),
-            Part::Field(name, field) => {
+            Part::Field(name, field) | Part::LooseField(name, field) => {
                 if self.tag == tag::HASH_TIMED {
                     out.length(field.deadline.map_or(0, |deadline| deadline.abs_diff(self.soonest) + 1))?;
                 }
@@ -127,7 +127,14 @@ impl Plan {
                 }
             }
             Part::Block(number, bits) => out.length(number.into()).and_then(|()| out.string(bits)),
-            _ => Ok(()),
+            // A filter's shape has been written above, and strings and streams do not come this way.
+            Part::Filter(_)
+            | Part::Bytes(_)
+            | Part::Entry(..)
+            | Part::Counters(_)
+            | Part::Group { .. }
+            | Part::Consumer { .. }
+            | Part::Pending { .. } => Ok(()),
         })
     }
 }
@@ -148,10 +155,11 @@ fn deadlines(db: &mut Reader, record: &Record<&[u8]>) -> Result<Option<[Millis; 
 }
 
 fn packed_hash(db: &mut Reader, record: &Record<&[u8]>, out: &mut Output) -> Result {
-    let (mut fields, mut items) = (Hash::from_record(record, db.now())?.fields(), Listpack::default());
+    let hash = Hash::from_record(record, db.now())?;
+    let (mut fields, mut items) = (hash.fields(), Listpack::default());
     while let Some((name, field)) = fields.next(db)? {
         items.text(name);
-        items.text(field.value);
+        items.text(&hash.load(db, field.value)?);
         items.int(field.deadline.unwrap_or(0));
     }
     out.string(&Listpack::join(&[&items]))

@@ -182,7 +182,7 @@ fn hexpire(db: &mut Writer, args: &mut Args, out: &mut Replies, unit: Unit) -> R
         return Err(Error::fixed("ERR Multiple condition flags specified"));
     }
     for_each_field(db, out, opened, names, |db, out, hash, name| {
-        let outcome = match hash.get(db, name)?.map(|field| field.deadline) {
+        let outcome = match hash.peek(db, name)?.map(|field| field.deadline) {
             None => NO_FIELD,
             Some(old) if !conditions.iter().all(|condition| condition.allows(old, deadline)) => 0,
             Some(_) => {
@@ -198,7 +198,7 @@ fn report(db: &mut Reader, args: &mut Args, out: &mut Replies, unit: Unit) -> Re
     let ((_, hash), names, now) = (open(db, args)?, only_fields(args)?, db.now());
     out.array(names.len() as u64)?;
     names.iter().try_for_each(|name| {
-        out.int(match hash.get(db, name)? {
+        out.int(match hash.peek(db, name)? {
             None => NO_FIELD,
             Some(field) => field.deadline.map_or(NO_DEADLINE, |deadline| unit.rounded_up(deadline, now)),
         })
@@ -208,7 +208,7 @@ fn report(db: &mut Reader, args: &mut Args, out: &mut Replies, unit: Unit) -> Re
 fn hpersist(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
     let (opened, names) = (open(db, args)?, only_fields(args)?);
     for_each_field(db, out, opened, names, |db, out, hash, name| {
-        let outcome = match hash.get(db, name)?.map(|field| field.deadline) {
+        let outcome = match hash.peek(db, name)?.map(|field| field.deadline) {
             None => NO_FIELD,
             Some(None) => NO_DEADLINE,
             Some(Some(_)) => hash.set_deadline(db, name, None).map(|()| 1)?,
@@ -233,7 +233,7 @@ fn hgetex(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
     let lifetime = lifetime.unwrap_or(Lifetime::Keep);
     for_each_field(db, out, opened, names, |db, out, hash, name| {
         let field = hash.get(db, name)?;
-        out.bulk_or_nil(field.map(|field| field.value))?;
+        out.bulk_or_nil(field.as_ref().map(|field| &field.value))?;
         let changes = field.is_some_and(|field| match lifetime {
             Lifetime::Keep => false,
             Lifetime::Forever => field.deadline.is_some(),
@@ -258,7 +258,7 @@ fn hsetex(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
     let (pairs, lifetime) = (words.as_chunks().0, lifetime.unwrap_or(Lifetime::Forever));
     let mut hash = Hash::open_or_empty(db, key)?;
     for [name, _] in pairs {
-        if must_exist == Some(hash.get(db, name)?.is_none()) {
+        if must_exist == Some(hash.peek(db, name)?.is_none()) {
             return out.int(0);
         }
     }
@@ -270,7 +270,7 @@ fn hsetex(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
             }
             Lifetime::Forever => _ = hash.set(db, name, Field::lasting(value))?,
             Lifetime::Keep | Lifetime::Until(_) => {
-                let deadline = hash.get(db, name)?.and_then(|field| field.deadline);
+                let deadline = hash.peek(db, name)?.and_then(|field| field.deadline);
                 hash.set(db, name, Field { value, deadline })?;
             }
         }

@@ -5,9 +5,10 @@ use crate::commands::common::random::Request;
 use crate::commands::common::scan::Scan;
 use crate::commands::prelude::*;
 use crate::types::hash::{Field, Hash};
+use crate::types::long_values::Stored;
 
 pub const COMMANDS: &[Command] = &[
-    Command::read("hget", 3, |db, args, out| with_field(db, args, |value| out.bulk_or_nil(value)))
+    Command::read("hget", 3, hget)
         .element(ElementArg::Alone)
         .syntax("key field")
         .about("Return a field's value, or nil.", "O(log N)")
@@ -23,7 +24,7 @@ pub const COMMANDS: &[Command] = &[
         .about("Return 1 if the field exists, else 0.", "O(log N)")
         .example("hset user:1 name Li\nhexists user:1 name"),
     Command::read("hstrlen", 3, |db, args, out| {
-        with_field(db, args, |value| out.count(value.map_or(0, <[u8]>::len) as u64))
+        with_field(db, args, |value| out.count(value.map_or(0, Stored::len)))
     })
     .element(ElementArg::Alone)
     .syntax("key field")
@@ -33,26 +34,20 @@ pub const COMMANDS: &[Command] = &[
         .syntax("key")
         .about("Count a hash's fields.", "O(log N)")
         .example("hset user:1 name Li age 18\nhlen user:1"),
-    Command::read("hgetall", 2, |db, args, out| {
-        list(db, args, out, Shape::Map, |out, name, value| out.bulk(name).and_then(|()| out.bulk(value)))
-    })
-    .columns(|_| "field value")
-    .syntax("key")
-    .about("Return every field with its value.", "O(N)")
-    .example("hset user:1 name Li age 18\nhgetall user:1"),
-    Command::read("hkeys", 2, |db, args, out| {
-        list(db, args, out, Shape::Array, |out, name, _| out.bulk(name))
-    })
-    .columns(|_| "field")
-    .syntax("key")
-    .about("Return the names of the fields.", "O(N)")
-    .example("hset user:1 name Li age 18\nhkeys user:1"),
-    Command::read("hvals", 2, |db, args, out| {
-        list(db, args, out, Shape::Array, |out, _, value| out.bulk(value))
-    })
-    .syntax("key")
-    .about("Return the values of the fields.", "O(N)")
-    .example("hset user:1 name Li age 18\nhvals user:1"),
+    Command::read("hgetall", 2, |db, args, out| list(db, args, out, Listed::Both))
+        .columns(|_| "field value")
+        .syntax("key")
+        .about("Return every field with its value.", "O(N)")
+        .example("hset user:1 name Li age 18\nhgetall user:1"),
+    Command::read("hkeys", 2, |db, args, out| list(db, args, out, Listed::Names))
+        .columns(|_| "field")
+        .syntax("key")
+        .about("Return the names of the fields.", "O(N)")
+        .example("hset user:1 name Li age 18\nhkeys user:1"),
+    Command::read("hvals", 2, |db, args, out| list(db, args, out, Listed::Values))
+        .syntax("key")
+        .about("Return the values of the fields.", "O(N)")
+        .example("hset user:1 name Li age 18\nhvals user:1"),
     Command::read("hrandfield", -2, hrandfield)
         .columns(|args| if args.len() > 2 { "field value" } else { "field" })
         .syntax("key [count [WITHVALUES]]")
@@ -68,9 +63,15 @@ pub const COMMANDS: &[Command] = &[
         .example("hset user:1 name Li age 18\nhscan user:1 0 match 'n*'"),
 ];
 
-fn with_field(db: &mut Reader, args: &mut Args, reply: impl FnOnce(Option<&[u8]>) -> Result) -> Result {
+/// For a reply that needs no more of a value than its length.
+fn with_field(db: &mut Reader, args: &mut Args, reply: impl FnOnce(Option<Stored>) -> Result) -> Result {
     let hash = Hash::open_or_empty(db, args.word()?)?;
-    reply(hash.get(db, args.word()?)?.map(|field| field.value))
+    reply(hash.peek(db, args.word()?)?.map(|field| field.value))
+}
+
+fn hget(db: &mut Reader, args: &mut Args, out: &mut Replies) -> Result {
+    let hash = Hash::open_or_empty(db, args.word()?)?;
+    out.bulk_or_nil(hash.get(db, args.word()?)?.map(|field| field.value))
 }
 
 fn hmget(db: &mut Reader, args: &mut Args, out: &mut Replies) -> Result {
@@ -79,17 +80,24 @@ fn hmget(db: &mut Reader, args: &mut Args, out: &mut Replies) -> Result {
     args.rest().iter().try_for_each(|name| out.bulk_or_nil(hash.get(db, name)?.map(|field| field.value)))
 }
 
-fn list(
-    db: &mut Reader,
-    args: &mut Args,
-    out: &mut Replies,
-    shape: Shape,
-    emit: impl Fn(&mut Replies, &[u8], &[u8]) -> Result,
-) -> Result {
-    let mut fields = Hash::open_or_empty(db, args.word()?)?.fields();
-    let (list, mut len) = (out.open(shape)?, 0);
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Listed {
+    Names,
+    Values,
+    Both,
+}
+
+fn list(db: &mut Reader, args: &mut Args, out: &mut Replies, listed: Listed) -> Result {
+    let hash = Hash::open_or_empty(db, args.word()?)?;
+    let shape = if listed == Listed::Both { Shape::Map } else { Shape::Array };
+    let (mut fields, list, mut len) = (hash.fields(), out.open(shape)?, 0);
     while let Some((name, field)) = fields.next(db)? {
-        emit(out, name, field.value)?;
+        if listed != Listed::Values {
+            out.bulk(name)?;
+        }
+        if listed != Listed::Names {
+            out.bulk(hash.load(db, field.value)?)?;
+        }
         len += 1;
     }
     out.close(list, len)
@@ -104,9 +112,8 @@ fn hrandfield(db: &mut Reader, args: &mut Args, out: &mut Replies) -> Result {
     let len = hash.len(db)?;
     request.reply(db, out, len, |db, out, pick| {
         let passed = live_before.partition_point(|&live| live <= pick) as u64;
-        let (name, stored) = hash.rows().at(db, pick + passed)?;
-        out.bulk(name)?;
-        if request.with_values { out.bulk(Field::decode(stored)?.value) } else { Ok(()) }
+        out.bulk(hash.rows().at(db, pick + passed)?.0)?;
+        if request.with_values { out.bulk(hash.value_at(db, pick + passed)?) } else { Ok(()) }
     })
 }
 
@@ -117,10 +124,11 @@ fn hscan(db: &mut Reader, args: &mut Args, out: &mut Replies) -> Result {
     while let Some((name, stored)) = entries.next(db)? {
         let field = Field::decode(stored)?;
         if field.is_live(db.now()) && scan.matches(name) {
-            for part in [name, field.value].into_iter().take(1 + usize::from(scan.with_values)) {
-                out.bulk(part)?;
-                len += 1;
+            out.bulk(name)?;
+            if scan.with_values {
+                out.bulk(hash.load(db, field.value)?)?;
             }
+            len += 1 + u64::from(scan.with_values);
         }
     }
     out.close(list, len)

@@ -55,7 +55,7 @@ fn set_fields(db: &mut Writer, args: &mut Args) -> Result<u64> {
 fn hsetnx(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
     let (key, name) = (args.word()?, args.word()?);
     let mut hash = Hash::open_or_empty(db, key)?;
-    let is_new = hash.get(db, name)?.is_none();
+    let is_new = hash.peek(db, name)?.is_none();
     if is_new {
         hash.set(db, name, Field::lasting(args.word()?))?;
         hash.save(db, key)?;
@@ -71,8 +71,8 @@ fn update<T: ToString>(
     change: impl FnOnce(&[u8]) -> Result<T>,
 ) -> Result<T> {
     let mut hash = Hash::open_or_empty(db, key)?;
-    let old = hash.get(db, name)?.unwrap_or(Field::lasting(b"0"));
-    let (new, deadline) = (change(old.value)?, old.deadline);
+    let old = hash.get(db, name)?.unwrap_or(Field::lasting(b"0".into()));
+    let (new, deadline) = (change(&old.value)?, old.deadline);
     hash.set(db, name, Field { value: new.to_string().as_bytes(), deadline })?;
     hash.save(db, key)?;
     Ok(new)

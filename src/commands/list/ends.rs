@@ -1,5 +1,7 @@
 //! Pushing to and popping from the ends of lists.
 
+use std::borrow::Cow;
+
 use super::reply_with_elements;
 use crate::commands::Wait;
 use crate::commands::common::multi_pop::{MultiPop, from_first, wait};
@@ -101,17 +103,17 @@ fn pop_one<T>(
     db: &mut Writer,
     list: &mut List,
     end: End,
-    take: impl FnOnce(&[u8]) -> Result<T>,
+    take: impl FnOnce(Cow<[u8]>) -> Result<T>,
 ) -> Result<T> {
     let position = list.nearest(end, 1);
-    let taken = take(list.rows().at(db, position.start)?.1)?;
+    let taken = take(list.get(db, position.start)?)?;
     list.remove_range(db, position)?;
     Ok(taken)
 }
 
 fn pop_many(db: &mut Writer, out: &mut Replies, list: &mut List, end: End, count: u64) -> Result {
     let positions = list.nearest(end, count);
-    reply_with_elements(db, out, list.rows().cursor(positions.clone(), end.inward()))?;
+    reply_with_elements(db, out, list.elements(positions.clone(), end.inward()))?;
     list.remove_range(db, positions)
 }
 
@@ -163,7 +165,7 @@ fn transfer(db: &mut Writer, out: &mut Replies, keys: &[&[u8]], [from, to]: [End
         return out.nil().map(|()| false);
     };
     let other = (keys[0] != keys[1]).then(|| List::open_or_empty(db, keys[1])).transpose()?;
-    let element = pop_one(db, &mut source, from, |element| Ok(element.to_vec()))?;
+    let element = pop_one(db, &mut source, from, |element| Ok(element.into_owned()))?;
     if other.is_some() {
         source.save(db, keys[0])?;
     }

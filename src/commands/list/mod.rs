@@ -5,7 +5,8 @@ mod positions;
 
 use super::Group;
 use super::prelude::*;
-use crate::store::{Cursor, Kind};
+use crate::store::Kind;
+use crate::types::list::Elements;
 
 pub static GROUP: Group = Group {
     name: "list",
@@ -14,9 +15,9 @@ pub static GROUP: Group = Group {
     parts: &[ends::COMMANDS, positions::COMMANDS],
 };
 
-fn reply_with_elements(db: &mut Reader, out: &mut Replies, mut elements: Cursor) -> Result {
+fn reply_with_elements(db: &mut Reader, out: &mut Replies, mut elements: Elements) -> Result {
     out.array(elements.remaining())?;
-    while let Some((_, element)) = elements.next(db)? {
+    while let Some(element) = elements.next(db)? {
         out.bulk(element)?;
     }
     Ok(())

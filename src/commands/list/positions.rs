@@ -48,7 +48,7 @@ fn position(list: &List, index: i64) -> Option<u64> {
 
 fn lindex(db: &mut Reader, args: &mut Args, out: &mut Replies) -> Result {
     match List::open(db, args.word()?)? {
-        Some(list) if let Some(at) = position(&list, args.int()?) => out.bulk(list.rows().at(db, at)?.1),
+        Some(list) if let Some(at) = position(&list, args.int()?) => out.bulk(list.get(db, at)?),
         _ => out.nil(),
     }
 }
@@ -56,7 +56,7 @@ fn lindex(db: &mut Reader, args: &mut Args, out: &mut Replies) -> Result {
 fn lrange(db: &mut Reader, args: &mut Args, out: &mut Replies) -> Result {
     let (key, start, stop) = (args.word()?, args.int()?, args.int()?);
     let list = List::open_or_empty(db, key)?;
-    reply_with_elements(db, out, list.rows().cursor(index_range(start, stop, list.len()), Direction::Forward))
+    reply_with_elements(db, out, list.elements(index_range(start, stop, list.len()), Direction::Forward))
 }
 
 fn lpos(db: &mut Reader, args: &mut Args, out: &mut Replies) -> Result {

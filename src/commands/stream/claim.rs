@@ -77,7 +77,7 @@ impl Claims {
         stream.set_pending(db, group, id, Delivery { owner: Some(consumer.id()), time, count })?;
         match terms.just_id {
             true => reply_with_id(out, id)?,
-            false => reply_with_entry(out, id, stream.entry(db, id)?, &[])?,
+            false => reply_with_entry(out, id, stream.entry(db, id, &mut Vec::new())?, &[])?,
         }
         consumer.active = Some(now);
         self.claimed += 1;

@@ -209,7 +209,8 @@ impl GroupRead<'_> {
     fn history(&mut self, db: &mut Writer, out: &mut Replies, after: Id) -> Result {
         let mut own = self.stream.pending_of(db, &self.group, self.consumer.id(), after.onward())?;
         for id in own.ids(db, self.request.count)? {
-            let fields = self.stream.entry(db, id)?;
+            let mut buffer = Vec::new();
+            let fields = self.stream.entry(db, id, &mut buffer)?;
             let exists = fields.is_some();
             reply_with_entry(out, id, fields, &[])?;
             self.given += 1;
@@ -230,7 +231,7 @@ impl GroupRead<'_> {
         while self.given < self.request.count
             && let Some((id, before)) = idle.next(db)?
         {
-            if let fields @ Some(_) = self.stream.entry(db, id)? {
+            if let fields @ Some(_) = self.stream.entry(db, id, &mut Vec::new())? {
                 reply_with_entry(out, id, fields, &[before.idle(now), before.count as i64])?;
                 claimed.push((id, before.next_count()));
                 self.given += 1;

@@ -1,12 +1,26 @@
 //! Adding and reading entries.
 
+use std::ops::Range;
+
 use integer_encoding::VarInt;
 use smallvec::SmallVec;
 
 use super::id::positions;
 use super::{Id, Ids, Stream, malformed};
 use crate::error::{Error, Result};
-use crate::store::{Cursor, Direction, Reader, Writer};
+use crate::store::{Cursor, Direction, Entry, Reader, Writer};
+use crate::types::long_values::{LongValues, Reference, Stored};
+
+/// A long entry's row holds one word, the reference, behind this length. No entry has just one.
+const LONG_MARK: u8 = Reference::BYTES as u8;
+
+#[inline]
+fn stored_entry((_, value): Entry<'_>) -> Result<Stored<'_>> {
+    match value {
+        [LONG_MARK, word @ ..] if word.len() == Reference::BYTES => Reference::decode(word).map(Stored::Long),
+        _ => Ok(Stored::Inline(value)),
+    }
+}
 
 /// An entry's fields and values, in turn.
 #[derive(Debug, Clone)]
@@ -47,15 +61,30 @@ impl<'a> Iterator for Fields<'a> {
 impl ExactSizeIterator for Fields<'_> {}
 
 /// A walk over entries. None may be added or deleted while it lasts.
-pub struct EntryWalk(Cursor);
+pub struct EntryWalk {
+    rows: Cursor,
+    long_values: LongValues,
+    /// The long entry that the walk came to last.
+    buffer: Vec<u8>,
+}
 
 impl EntryWalk {
     pub fn remaining(&self) -> u64 {
-        self.0.remaining()
+        self.rows.remaining()
     }
 
     pub fn next(&mut self, db: &mut Reader) -> Result<Option<(Id, Fields<'_>)>> {
-        self.0.next(db)?.map(|(key, value)| Ok((Id::ending(key)?, Fields::decode(value)?))).transpose()
+        let Some(row) = self.rows.next(db)? else {
+            return Ok(None);
+        };
+        let words = match stored_entry(row)? {
+            Stored::Inline(words) => words,
+            Stored::Long(reference) => {
+                self.buffer = self.long_values.read(db, reference)?;
+                &self.buffer
+            }
+        };
+        Ok(Some((Id::ending(row.0)?, Fields::decode(words)?)))
     }
 }
 
@@ -88,14 +117,37 @@ impl Stream {
             encoded.extend_from_slice(&header[..header_len]);
             encoded.extend_from_slice(word);
         }
-        self.entries.append(db, &id.to_bytes(), &encoded)?;
+        match self.long_values.store(db, &encoded)? {
+            Stored::Inline(words) => self.entries.append(db, &id.to_bytes(), words)?,
+            Stored::Long(reference) => {
+                self.entries.append(
+                    db,
+                    &id.to_bytes(),
+                    &[&[LONG_MARK][..], &reference.to_bytes()].concat(),
+                )?;
+            }
+        }
         self.counters.last_id = id;
         self.counters.entries_added = self.counters.entries_added.saturating_add(1);
         Ok(())
     }
 
-    pub fn entry<'d>(&self, db: &'d mut Reader, id: Id) -> Result<Option<Fields<'d>>> {
-        self.entries.get(db, &id.to_bytes())?.map(Fields::decode).transpose()
+    /// A long entry is read into `buffer`.
+    pub fn entry<'d>(
+        &'d self,
+        db: &'d mut Reader,
+        id: Id,
+        buffer: &'d mut Vec<u8>,
+    ) -> Result<Option<Fields<'d>>> {
+        let key = id.to_bytes();
+        if !self.long_values.is_empty()
+            && let Some(value) = self.entries.get(db, &key)?
+            && let Stored::Long(reference) = stored_entry((&key, value))?
+        {
+            *buffer = self.long_values.read(db, reference)?;
+            return Fields::decode(buffer).map(Some);
+        }
+        self.entries.get(db, &key)?.map(Fields::decode).transpose()
     }
 
     pub fn contains(&self, db: &mut Reader, id: Id) -> Result<bool> {
@@ -104,13 +156,13 @@ impl Stream {
 
     /// Walks every entry, oldest first.
     pub fn entries(&self) -> EntryWalk {
-        EntryWalk(self.entries.all())
+        self.walk_entries(self.entries.all())
     }
 
     /// Walks the first `count` entries among `ids` that this direction meets.
     pub fn range(&self, db: &mut Reader, ids: Ids, direction: Direction, count: u64) -> Result<EntryWalk> {
         let within = positions(db, &self.entries, ids, Id::to_bytes)?;
-        Ok(EntryWalk(self.entries.cursor(direction.window(within, 0, count), direction)))
+        Ok(self.walk_entries(self.entries.cursor(direction.window(within, 0, count), direction)))
     }
 
     pub fn first_entry_id(&self, db: &mut Reader) -> Result<Option<Id>> {
@@ -119,6 +171,19 @@ impl Stream {
 
     pub fn last_entry_id(&self, db: &mut Reader) -> Result<Option<Id>> {
         self.len().checked_sub(1).map(|last| self.id_at(db, last)).transpose()
+    }
+
+    pub(in crate::types) fn verify_long_values(&self, db: &mut Reader) -> Result {
+        self.long_values.verify(db, self.entries.all(), stored_entry)
+    }
+
+    pub(super) fn remove_entries(&mut self, db: &mut Writer, positions: Range<u64>) -> Result {
+        self.long_values.free_range(db, &self.entries, positions.clone(), stored_entry)?;
+        self.entries.remove_range(db, positions)
+    }
+
+    fn walk_entries(&self, rows: Cursor) -> EntryWalk {
+        EntryWalk { rows, long_values: self.long_values, buffer: Vec::new() }
     }
 
     pub(super) fn id_at(&self, db: &mut Reader, position: u64) -> Result<Id> {

@@ -88,7 +88,7 @@ impl Stream {
 
     pub fn save_group(&mut self, db: &mut Writer, group: &Group) -> Result {
         let value = to_msgpack(&(group.serial, group.last_id, group.entries_read))?;
-        self.groups.put(db, &group.name, &value).map(drop)
+        self.groups.put(db, &group.name, &value)
     }
 
     /// Removes a group with its consumers and pending entries.
@@ -117,7 +117,7 @@ impl Stream {
         self.ledger.get(db, &key)?.map(|value| Consumer::decode((&key, value))).transpose()
     }
 
-    pub fn consumer_name<'d>(&self, db: &'d mut Reader, id: ConsumerId) -> Result<&'d [u8]> {
+    pub fn consumer_name<'d>(&'d self, db: &'d mut Reader, id: ConsumerId) -> Result<&'d [u8]> {
         self.ledger.get(db, &Table::Names.prefix(id.0))?.ok_or_else(malformed)
     }
 
@@ -145,7 +145,7 @@ impl Stream {
 
     pub fn save_consumer(&mut self, db: &mut Writer, consumer: &Consumer) -> Result {
         let value = to_msgpack(&(consumer.id.0, consumer.seen, consumer.active))?;
-        self.ledger.put(db, &consumer.key, &value).map(drop)
+        self.ledger.put(db, &consumer.key, &value)
     }
 
     /// Removes a consumer with its pending entries, and returns how many those were.

@@ -6,9 +6,9 @@ use std::ops::{Range, RangeInclusive};
 use arrayvec::ArrayString;
 use serde::{Deserialize, Serialize};
 
-use super::unpack;
+use super::{SortedRows, unpack};
 use crate::error::Result;
-use crate::store::{Millis, Reader, Tree};
+use crate::store::{Millis, Reader};
 
 /// A range of ids, which is empty if it ends before it starts.
 pub type Ids = RangeInclusive<Id>;
@@ -90,13 +90,13 @@ impl fmt::Display for Id {
     }
 }
 
-/// Where `ids` are in a tree whose keys `key_of` makes.
+/// Where `ids` are in a table whose keys `key_of` makes.
 pub(super) fn positions<K: AsRef<[u8]>>(
     db: &mut Reader,
-    tree: &Tree,
+    table: &SortedRows,
     ids: Ids,
     key_of: impl Fn(Id) -> K,
 ) -> Result<Range<u64>> {
-    let start = tree.rank(db, key_of(*ids.start()).as_ref())?;
-    Ok(start..tree.rank_after(db, key_of(*ids.end()).as_ref())?.max(start))
+    let start = table.rank(db, key_of(*ids.start()).as_ref())?;
+    Ok(start..table.rank_after(db, key_of(*ids.end()).as_ref())?.max(start))
 }

@@ -1,6 +1,6 @@
-//! The ledger: the one tree that holds a stream's consumers and pending entries.
+//! The ledger: the one run of rows that holds a stream's consumers and pending entries.
 //!
-//! Each tree is at least one row of the file, so a small stream is much cheaper with its five
+//! Each tree is at least one row of the file, so a stream in trees is much cheaper with its five
 //! tables in one. A key starts with a number whose top byte says which table it is in.
 
 /// Each table is ordered first by the serial of a group or of a consumer.

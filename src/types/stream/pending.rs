@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::id::positions;
 use super::ledger::Table;
-use super::{ConsumerId, Group, Id, Ids, Stream, malformed, pack, unpack};
+use super::{ConsumerId, Group, Id, Ids, SortedRows, Stream, malformed, pack, unpack};
 use crate::error::Result;
-use crate::store::{Cursor, Direction, Millis, Reader, Tree, Writer};
+use crate::store::{Cursor, Direction, Millis, Reader, Writer};
 
 /// The state of a pending entry. The entry itself may have been deleted.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -59,7 +59,7 @@ fn key(table: Table, serial: u64, id: Id) -> [u8; 24] {
     key
 }
 
-fn look_up(db: &mut Reader, ledger: &Tree, group: u64, id: Id) -> Result<Option<(Delivery, u64)>> {
+fn look_up(db: &mut Reader, ledger: &SortedRows, group: u64, id: Id) -> Result<Option<(Delivery, u64)>> {
     ledger.get(db, &key(Table::Pending, group, id))?.map(Delivery::decode).transpose()
 }
 
@@ -74,7 +74,8 @@ enum Order {
 pub struct PendingWalk {
     cursor: Cursor,
     order: Order,
-    ledger: Tree,
+    /// Where the deliveries are, unless the walk is by id and so passes over them.
+    ledger: Option<SortedRows>,
     group: u64,
 }
 
@@ -87,9 +88,9 @@ impl PendingWalk {
         let Some(id) = self.next_id(db)? else {
             return Ok(None);
         };
-        let (delivery, _) = match self.order {
-            Order::Id => Delivery::decode(self.cursor.current().1)?,
-            _ => look_up(db, &self.ledger, self.group, id)?.ok_or_else(malformed)?,
+        let (delivery, _) = match &self.ledger {
+            None => Delivery::decode(self.cursor.current().1)?,
+            Some(ledger) => look_up(db, ledger, self.group, id)?.ok_or_else(malformed)?,
         };
         Ok(Some((id, delivery)))
     }
@@ -115,7 +116,7 @@ impl Stream {
     }
 
     /// Empty for a released entry.
-    pub fn owner_name<'d>(&self, db: &'d mut Reader, delivery: &Delivery) -> Result<&'d [u8]> {
+    pub fn owner_name<'d>(&'d self, db: &'d mut Reader, delivery: &Delivery) -> Result<&'d [u8]> {
         delivery.owner.map_or(Ok(&[]), |owner| self.consumer_name(db, owner))
     }
 
@@ -169,7 +170,7 @@ impl Stream {
         if delivery.owner.is_some() {
             self.ledger.put(db, &key(Table::Held, owner, id), &[])?;
         }
-        self.ledger.put(db, delivery.age_key(group, serial).as_flattened(), &id.to_bytes()).map(drop)
+        self.ledger.put(db, delivery.age_key(group, serial).as_flattened(), &id.to_bytes())
     }
 
     /// Ends an entry's time as pending, and says whether it was.
@@ -198,6 +199,7 @@ impl Stream {
 
     fn walk(&self, group: &Group, order: Order, positions: Range<u64>) -> PendingWalk {
         let cursor = self.ledger.cursor(positions, Direction::Forward);
-        PendingWalk { cursor, order, ledger: self.ledger, group: group.serial }
+        let ledger = (!matches!(order, Order::Id)).then(|| self.ledger.clone());
+        PendingWalk { cursor, order, ledger, group: group.serial }
     }
 }

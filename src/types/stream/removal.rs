@@ -42,9 +42,10 @@ impl Stream {
                 return Ok(Deletion::StillNeeded);
             }
         }
-        if !self.entries.remove(db, &id.to_bytes())? {
+        let Ok(position) = self.entries.search(db, &id.to_bytes())? else {
             return Ok(Deletion::Missing);
-        }
+        };
+        self.remove_entries(db, position..position + 1)?;
         self.counters.max_deleted_id = self.counters.max_deleted_id.max(id);
         Ok(Deletion::Deleted)
     }
@@ -70,7 +71,7 @@ impl Stream {
             References::Delete => self.forget_oldest(db, count)?,
             _ => {}
         }
-        self.entries.remove_range(db, 0..count)?;
+        self.remove_entries(db, 0..count)?;
         Ok(count)
     }
 
@@ -108,7 +109,7 @@ impl Stream {
                     continue 'entries;
                 }
             }
-            self.entries.remove_range(db, kept..kept + 1)?;
+            self.remove_entries(db, kept..kept + 1)?;
             removed += 1;
         }
         Ok(removed)

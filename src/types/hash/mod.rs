@@ -1,57 +1,25 @@
 //! Hashes: fields as keys, each value behind its optional deadline.
 //!
 //! A packed hash keeps Redis's order: fields with deadlines first, soonest first, then the others
-//! as they were added. A large one is in byte order, with a second tree of its deadlines.
+//! as they were added. A large one is in byte order, with a second tree of its deadlines and a
+//! third of its long values.
 
-use smallvec::SmallVec;
+mod field;
 
+use std::borrow::Cow;
+
+pub use field::Field;
+
+use super::long_values::{LongValues, Reference, Stored};
 use super::{PACKED_ELEMENT_BYTES, Value};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::store::{
-    Cursor, Kind, Millis, Reader, Record, Rows, Tree, Writer, deadline_key, split_deadline_key,
+    Cursor, Entry, Kind, Millis, Reader, Record, Rows, Tree, Writer, deadline_key, split_deadline_key,
 };
 
 pub const PACKED_FIELDS: usize = 512;
 /// How many expired fields each write to a large hash removes.
 const SWEEP: u64 = 16;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Field<'a> {
-    pub value: &'a [u8],
-    pub deadline: Option<Millis>,
-}
-
-impl<'a> Field<'a> {
-    pub fn lasting(value: &'a [u8]) -> Self {
-        Self { value, deadline: None }
-    }
-
-    #[inline]
-    pub fn decode(stored: &'a [u8]) -> Result<Self> {
-        match stored {
-            [0, value @ ..] => Ok(Self::lasting(value)),
-            [1, rest @ ..] if let Some((deadline, value)) = rest.split_first_chunk() => {
-                Ok(Self { value, deadline: Some(Millis::from_le_bytes(*deadline)) })
-            }
-            _ => Err(Error::damaged("a hash field is malformed")),
-        }
-    }
-
-    #[inline]
-    fn encode(self) -> SmallVec<[u8; 128]> {
-        let mut stored = SmallVec::with_capacity(self.value.len() + 9);
-        stored.push(self.deadline.is_some().into());
-        if let Some(deadline) = self.deadline {
-            stored.extend_from_slice(&deadline.to_le_bytes());
-        }
-        stored.extend_from_slice(self.value);
-        stored
-    }
-
-    pub fn is_live(&self, now: Millis) -> bool {
-        self.deadline.is_none_or(|deadline| now <= deadline)
-    }
-}
 
 #[derive(Debug, Default)]
 pub struct Hash {
@@ -60,6 +28,7 @@ pub struct Hash {
     rows: Rows,
     /// A large hash's fields that have deadlines, soonest first.
     by_deadline: Tree,
+    long_values: LongValues,
 }
 
 impl Value for Hash {
@@ -77,6 +46,7 @@ impl Value for Hash {
             has_had_deadlines: record.variant,
             rows,
             by_deadline: record.tree(1),
+            long_values: LongValues { tree: record.tree(2) },
         })
     }
 
@@ -84,7 +54,11 @@ impl Value for Hash {
         self.sweep(db, SWEEP)?;
         let fields_end = self.fields_end(db)?;
         let mut record = self.rows.record(Kind::Hash);
-        record.trees.extend((!self.by_deadline.is_empty()).then_some(self.by_deadline));
+        if !self.long_values.is_empty() {
+            record.trees.extend([self.by_deadline, self.long_values.tree]);
+        } else if !self.by_deadline.is_empty() {
+            record.trees.push(self.by_deadline);
+        }
         db.put_unless_empty(
             key,
             &Record { variant: self.has_had_deadlines, deadline: self.deadline, fields_end, ..record },
@@ -102,9 +76,35 @@ impl Hash {
         Ok(self.rows.len().saturating_sub(self.expired_count(db)?))
     }
 
-    pub fn get<'a>(&'a self, db: &'a mut Reader, name: &[u8]) -> Result<Option<Field<'a>>> {
+    /// A live field, with a long value left unread.
+    #[inline]
+    pub fn peek<'a>(&'a self, db: &'a mut Reader, name: &[u8]) -> Result<Option<Field<Stored<'a>>>> {
         let now = db.now();
         Ok(self.rows.get(db, name)?.map(Field::decode).transpose()?.filter(|field| field.is_live(now)))
+    }
+
+    #[inline]
+    pub fn get<'a>(&'a self, db: &'a mut Reader, name: &[u8]) -> Result<Option<Field<Cow<'a, [u8]>>>> {
+        if !self.long_values.is_empty()
+            && let Some(Field { value: Stored::Long(reference), deadline }) = self.peek(db, name)?
+        {
+            return Ok(Some(Field { value: self.long_values.read(db, reference)?.into(), deadline }));
+        }
+        let Some(Field { value, deadline }) = self.peek(db, name)? else {
+            return Ok(None);
+        };
+        Ok(Some(Field { value: value.inline()?.into(), deadline }))
+    }
+
+    /// The bytes of a value that a walk over this hash has come to.
+    #[inline]
+    pub fn load<'v>(&self, db: &mut Reader, value: Stored<'v>) -> Result<Cow<'v, [u8]>> {
+        self.long_values.load(db, value)
+    }
+
+    /// The value at a position among [`Self::rows`].
+    pub fn value_at<'a>(&'a self, db: &'a mut Reader, position: u64) -> Result<Cow<'a, [u8]>> {
+        self.long_values.load_at(db, &self.rows, position, stored_value)
     }
 
     /// Walks the live fields.
@@ -129,11 +129,12 @@ impl Hash {
     }
 
     /// Says whether the field is new.
-    pub fn set(&mut self, db: &mut Writer, name: &[u8], field: Field) -> Result<bool> {
+    pub fn set(&mut self, db: &mut Writer, name: &[u8], field: Field<&[u8]>) -> Result<bool> {
         self.has_had_deadlines |= field.deadline.is_some();
         if name.len().max(field.value.len()) > PACKED_ELEMENT_BYTES {
             self.grow(db)?;
         }
+        let field = Field { value: self.long_values.store(db, field.value)?, deadline: field.deadline };
         let Rows::Packed(entries) = &mut self.rows else {
             return self.set_in_tree(db, name, field);
         };
@@ -163,12 +164,11 @@ impl Hash {
 
     /// Says whether the field was there. If not, nothing has changed.
     pub fn remove(&mut self, db: &mut Writer, name: &[u8]) -> Result<bool> {
-        if !self.by_deadline.is_empty() {
-            match self.get(db, name)?.map(|field| field.deadline) {
-                None => return Ok(false),
-                Some(None) => {}
-                Some(Some(deadline)) => _ = self.by_deadline.remove(db, &deadline_key(deadline, name))?,
-            }
+        if self.has_side_trees() {
+            let Some(old) = self.peek(db, name)?.map(Field::outside_row) else {
+                return Ok(false);
+            };
+            self.release(db, name, old)?;
         }
         self.rows.remove(db, name)
     }
@@ -178,15 +178,23 @@ impl Hash {
         self.has_had_deadlines |= deadline.is_some();
         if deadline.is_some_and(|deadline| deadline <= db.now()) {
             self.remove(db, name)?;
-        } else if let Some(value) = self.get(db, name)?.map(|field| field.value.to_vec()) {
-            self.set_anew(db, name, Field { value: &value, deadline })?;
+            return Ok(());
         }
-        Ok(())
+        match self.peek(db, name)?.map(|field| field.value) {
+            None => Ok(()),
+            Some(Stored::Long(reference)) => {
+                self.set_in_tree(db, name, Field { value: Stored::Long(reference), deadline }).map(drop)
+            }
+            Some(Stored::Inline(value)) => {
+                let value = value.to_vec();
+                self.set_anew(db, name, Field { value: &value, deadline })
+            }
+        }
     }
 
     /// As [`Self::set`], for a deadline that is given again even if the field has it. Redis then
     /// moves a packed field ahead of the others with that deadline.
-    pub fn set_anew(&mut self, db: &mut Writer, name: &[u8], field: Field) -> Result {
+    pub fn set_anew(&mut self, db: &mut Writer, name: &[u8], field: Field<&[u8]>) -> Result {
         if field.deadline.is_some() && matches!(self.rows, Rows::Packed(_)) {
             self.rows.remove(db, name)?;
         }
@@ -198,19 +206,45 @@ impl Hash {
         let count = self.expired_count(db)?.min(limit);
         for index in 0..count {
             let name = self.name_by_deadline(db, index)?;
+            if !self.long_values.is_empty()
+                && let Some(stored) = self.rows.get(db, &name)?
+                && let Stored::Long(reference) = Field::decode(stored)?.value
+            {
+                self.long_values.free(db, reference)?;
+            }
             self.rows.remove(db, &name)?;
         }
         self.by_deadline.remove_range(db, 0..count)
     }
 
-    fn set_in_tree(&mut self, db: &mut Writer, name: &[u8], field: Field) -> Result<bool> {
-        let mut had_expired = false;
-        if !self.by_deadline.is_empty()
-            && let Some(old) = self.rows.get(db, name)?.map(Field::decode).transpose()?
-            && let Some(deadline) = old.deadline
-        {
-            had_expired = deadline < db.now();
+    pub(super) fn verify_long_values(&self, db: &mut Reader) -> Result {
+        self.long_values.verify(db, self.rows.all(), stored_value)
+    }
+
+    /// Whether a field may have something outside its row.
+    #[inline]
+    fn has_side_trees(&self) -> bool {
+        !(self.by_deadline.is_empty() && self.long_values.is_empty())
+    }
+
+    /// Drops what a field has in the other trees.
+    fn release(&mut self, db: &mut Writer, name: &[u8], old: Field<Option<Reference>>) -> Result {
+        if let Some(deadline) = old.deadline {
             self.by_deadline.remove(db, &deadline_key(deadline, name))?;
+        }
+        old.value.map_or(Ok(()), |reference| self.long_values.free(db, reference))
+    }
+
+    fn set_in_tree(&mut self, db: &mut Writer, name: &[u8], field: Field<Stored>) -> Result<bool> {
+        let mut had_expired = false;
+        if self.has_side_trees()
+            && let Some(stored) = self.rows.get(db, name)?
+        {
+            let mut old = Field::decode(stored)?.outside_row();
+            had_expired = !old.is_live(db.now());
+            // A long value stays where it is when only its deadline changes.
+            old.value.take_if(|reference| field.value == Stored::Long(*reference));
+            self.release(db, name, old)?;
         }
         if let Some(deadline) = field.deadline {
             self.by_deadline.put(db, &deadline_key(deadline, name), &[])?;
@@ -255,11 +289,16 @@ impl Hash {
     }
 }
 
+fn stored_value<'a>((_, stored): Entry<'a>) -> Result<Stored<'a>> {
+    Ok(Field::decode(stored)?.value)
+}
+
+/// A walk over live fields. [`Hash::load`] reads their values.
 pub struct Fields(Cursor);
 
 impl Fields {
     #[inline]
-    pub fn next(&mut self, db: &mut Reader) -> Result<Option<(&[u8], Field<'_>)>> {
+    pub fn next(&mut self, db: &mut Reader) -> Result<Option<(&[u8], Field<Stored<'_>>)>> {
         while self.0.advance(db)? {
             if Field::decode(self.0.current().1)?.is_live(db.now()) {
                 let (name, stored) = self.0.current();
