@@ -62,5 +62,20 @@ pub fn samples() -> Vec<Sample> {
             key,
         }
     };
-    forms.map(sample).collect()
+    forms.map(sample).chain(LONG_VALUES.iter().map(with_long_value)).collect()
+}
+
+/// As in [`TYPES`], where `%` is a value that is long enough to be chunked.
+const LONG_VALUES: [(&str, &str, &str, &str); 3] = [
+    ("list", "rpush @ a % b %", "lrange @ 0 -1;lpos @ %", "lmove @ @ right left;lset @ 0 x;ltrim @ 0 1"),
+    ("hash", "hset @ a 1 b % c %", "hgetall @;hstrlen @ b", "hexpire @ 9999 fields 1 b;hset @ b 2;hdel @ c"),
+    ("stream", "xadd @ 1 f %;xadd @ 2 f v;xadd @ 3 f %", "xrange @ - +", "xdel @ 3;xtrim @ maxlen 1"),
+];
+
+fn with_long_value((name, make, read, change): &(&str, &str, &str, &str)) -> Sample {
+    let key = format!("{name}:long");
+    let lines = |text: &str| {
+        text.replace('@', &key).replace('%', &"0123456789".repeat(450)).replace(';', "\n") + "\n"
+    };
+    Sample { make: lines(make), read: lines(read), change: lines(change), key }
 }

@@ -5,7 +5,9 @@ mod support;
 
 mod expiry;
 mod forms;
+mod long_values;
 mod random_picks;
+mod tiny_streams;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -23,7 +25,7 @@ const START: Millis = 1_000_000_000_000;
 struct File {
     target: FileTarget,
     now: Arc<AtomicI64>,
-    _sandbox: Sandbox,
+    sandbox: Sandbox,
 }
 
 impl File {
@@ -33,7 +35,7 @@ impl File {
         let clock = Clock::new(move || read.load(Ordering::Relaxed) * 1000);
         let target =
             FileTarget::new(Database { clock, ..Database::new(sandbox.path(DB)) }, DbIndex::default());
-        Self { target, now, _sandbox: sandbox }
+        Self { target, now, sandbox }
     }
 
     /// Sets the clock to this many milliseconds after [`START`].
