@@ -163,12 +163,18 @@ fn read_elements(
             return Ok(elements);
         }
         Some(Kind::Set) => Set::open_or_empty(db, key)?.rows().clone(),
-        _ => List::open_or_empty(db, key)?.rows().clone(),
+        _ => {
+            let list = List::open_or_empty(db, key)?;
+            let mut walk = list.elements(window(list.len()), direction);
+            while let Some(element) = walk.next(db)? {
+                elements.push(element.into_owned());
+            }
+            return Ok(elements);
+        }
     };
-    let mut entries = rows.cursor(window(rows.len()), direction);
-    // A set's element is an entry's key and a list's its value; the other is empty.
-    while let Some((key, value)) = entries.next(db)? {
-        elements.push([key, value].concat());
+    let mut members = rows.cursor(window(rows.len()), direction);
+    while let Some((member, _)) = members.next(db)? {
+        elements.push(member.to_vec());
     }
     Ok(elements)
 }
