@@ -25,12 +25,12 @@ const COMMANDS: &[Command] = &[
         .syntax("message")
         .about("Return the message, for instance to mark a place among a script's replies.", "O(1)")
         .example("echo hello"),
-    Command::write("flushall", -1, |db, args, out| flush(db, args, out, DbIndex::all()))
+    Command::write("flushall", -1, |db, args, out| flush(args, out, || db.clear_all()))
         .keys(KeyArgs::None)
         .syntax("[ASYNC|SYNC]")
         .about("Delete every key of every database.", "O(N)")
         .example("set a 1\nflushall"),
-    Command::write("flushdb", -1, |db, args, out| flush(db, args, out, [db.selected()]))
+    Command::write("flushdb", -1, |db, args, out| flush(args, out, || db.clear()))
         .keys(KeyArgs::None)
         .syntax("[ASYNC|SYNC]")
         .about("Delete every key of this database.", "O(N)")
@@ -73,15 +73,10 @@ const COMMANDS: &[Command] = &[
         .example("time"),
 ];
 
-fn flush(
-    db: &mut Writer,
-    args: &mut Args,
-    out: &mut Replies,
-    which: impl IntoIterator<Item = DbIndex>,
-) -> Result {
+fn flush(args: &mut Args, out: &mut Replies, clear: impl FnOnce() -> Result) -> Result {
     let _ = args.flag("sync") || args.flag("async");
     args.end()?;
-    which.into_iter().try_for_each(|index| db.within(index, Writer::clear))?;
+    clear()?;
     out.ok()
 }
 
