@@ -88,7 +88,10 @@ impl List {
         self.make_room(db, element)?;
         match &mut self.rows {
             Rows::Packed(entries) => entries.insert(index as usize, &[], element),
-            Rows::Tree(tree) => tree.insert_at(db, index, element)?,
+            Rows::Tree(tree) => match self.long_values.store(db, element)? {
+                Stored::Inline(element) => tree.insert_at(db, index, element)?,
+                Stored::Long(reference) => tree.insert_entry_at(db, index, &reference.to_bytes(), &[])?,
+            },
         }
         Ok(())
     }
@@ -98,7 +101,10 @@ impl List {
         self.long_values.free_range(db, &self.rows, index..index + 1, stored_element)?;
         match &mut self.rows {
             Rows::Packed(entries) => entries.replace(index as usize, &[], element),
-            Rows::Tree(tree) => tree.replace_at(db, index, element)?,
+            Rows::Tree(tree) => match self.long_values.store(db, element)? {
+                Stored::Inline(element) => tree.replace_at(db, index, element)?,
+                Stored::Long(reference) => tree.replace_entry_at(db, index, &reference.to_bytes(), &[])?,
+            },
         }
         Ok(())
     }

@@ -12,11 +12,14 @@ use std::ops::Range;
 
 use super::chunks::{self, INLINE_BYTES};
 use crate::error::{Error, Result};
-use crate::store::{Cursor, Direction, Entry, Reader, Rows, Tree, Writer};
+use crate::store::{Cursor, Direction, Entry, Reader, Rows, Tree, WorkOrder, Writer};
 
 /// Four chunks fill a node, as a string's do. Their keys are four bytes longer, because a busy
 /// queue goes on taking new numbers.
 const CHUNK_BYTES: u64 = chunks::CHUNK_BYTES - 4;
+
+/// A value this long would fill the write buffer with nodes that are never needed again.
+const HUGE_BYTES: u64 = 16 << 20;
 
 /// Where a long value is: in consecutive chunks, all full but the last.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -202,6 +205,9 @@ impl LongValues {
     }
 
     fn append(&mut self, db: &mut Writer, value: &[u8]) -> Result<Reference> {
+        if value.len() as u64 > HUGE_BYTES {
+            db.expect(WorkOrder::ByKey);
+        }
         let first_chunk = match self.tree.len().checked_sub(1) {
             Some(last) => chunk_number(self.tree.at(db, last)?.0)?.wrapping_add(1),
             None => 0,

@@ -212,3 +212,16 @@ fn long_values_survive_dump_and_restore() {
         ("xrange s2 - +", &format!("1-0 f {long}")),
     ]);
 }
+
+#[test]
+fn sort_reads_and_stores_long_values() {
+    let (mut file, a, b) = (File::new(), "a".repeat(5000), "b".repeat(5000));
+    file.script([format!("rpush l {b} c {a}"), format!("hset of:c f {b}")]);
+    file.expect(&[
+        ("sort l alpha", &format!("{a} {b} c")),
+        ("sort l alpha get of:*->f", &format!("nil nil {b}")),
+        ("sort l alpha desc store l", "3"),
+        ("lrange l 0 -1", &format!("c {b} {a}")),
+    ]);
+    file.sandbox.rkv(&["check", DB]).assert().success();
+}

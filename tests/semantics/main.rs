@@ -5,6 +5,7 @@ mod support;
 
 mod expiry;
 mod forms;
+mod layouts;
 mod long_values;
 mod random_picks;
 mod tiny_streams;

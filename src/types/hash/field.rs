@@ -1,9 +1,9 @@
-//! A field's value and deadline, and their stored form.
+//! A field's value and deadline, their stored form, and walking over stored fields.
 
 use smallvec::SmallVec;
 
 use crate::error::{Error, Result};
-use crate::store::Millis;
+use crate::store::{Cursor, Millis, Reader};
 use crate::types::long_values::{Reference, Stored};
 
 /// The flags in a stored field's first byte.
@@ -68,5 +68,21 @@ impl<'a> Field<Stored<'a>> {
         }
         stored.extend_from_slice(value);
         stored
+    }
+}
+
+/// A walk over live fields. [`super::Hash::load`] reads their values.
+pub struct Fields(pub(super) Cursor);
+
+impl Fields {
+    #[inline]
+    pub fn next(&mut self, db: &mut Reader) -> Result<Option<(&[u8], Field<Stored<'_>>)>> {
+        while self.0.advance(db)? {
+            if Field::decode(self.0.current().1)?.is_live(db.now()) {
+                let (name, stored) = self.0.current();
+                return Ok(Some((name, Field::decode(stored)?)));
+            }
+        }
+        Ok(None)
     }
 }

@@ -8,13 +8,13 @@ mod field;
 
 use std::borrow::Cow;
 
-pub use field::Field;
+pub use field::{Field, Fields};
 
 use super::long_values::{LongValues, Reference, Stored};
 use super::{PACKED_ELEMENT_BYTES, Value};
 use crate::error::Result;
 use crate::store::{
-    Cursor, Entry, Kind, Millis, Reader, Record, Rows, Tree, Writer, deadline_key, split_deadline_key,
+    Entry, Kind, Millis, Reader, Record, Rows, Tree, Writer, deadline_key, split_deadline_key,
 };
 
 pub const PACKED_FIELDS: usize = 512;
@@ -291,20 +291,4 @@ impl Hash {
 
 fn stored_value<'a>((_, stored): Entry<'a>) -> Result<Stored<'a>> {
     Ok(Field::decode(stored)?.value)
-}
-
-/// A walk over live fields. [`Hash::load`] reads their values.
-pub struct Fields(Cursor);
-
-impl Fields {
-    #[inline]
-    pub fn next(&mut self, db: &mut Reader) -> Result<Option<(&[u8], Field<Stored<'_>>)>> {
-        while self.0.advance(db)? {
-            if Field::decode(self.0.current().1)?.is_live(db.now()) {
-                let (name, stored) = self.0.current();
-                return Ok(Some((name, Field::decode(stored)?)));
-            }
-        }
-        Ok(None)
-    }
 }
