@@ -56,11 +56,6 @@ impl Value for List {
 }
 
 impl List {
-    /// The stored rows, in which a long element is only a reference.
-    pub fn rows(&self) -> &Rows {
-        &self.rows
-    }
-
     pub fn len(&self) -> u64 {
         self.rows.len()
     }
