@@ -1,24 +1,14 @@
-//! Turns the usual slips into messages that show the mend.
+//! Advice to go with a command's error: what was probably meant, or what to use instead.
 
-use std::ffi::{OsStr, OsString};
-use std::path::Path;
-
-use clap::{CommandFactory, Parser};
-
-use super::Status;
-use super::help::examples::shell_word;
-use super::one_shot::Grammar;
-use super::subcommands::{Cli, clap_exit};
-use crate::commands::{self, Command, Control};
+use crate::commands::{self, Command};
 use crate::engine::UNKNOWN_COMMAND;
-use crate::error::{Error, Result};
-use crate::remote::{is_server, redacted};
-use crate::text::quote::printable;
+use crate::error::Error;
 
-/// Redis commands that rkv lacks, and what to use instead.
+/// Redis commands that rkv lacks, and what to use instead. A name that ends in `.` stands for all
+/// that start with it.
 const LACKING: &[(&str, &str)] = &[
     (
-        "eval evalsha eval_ro evalsha_ro fcall fcall_ro function",
+        "eval evalsha eval_ro evalsha_ro fcall fcall_ro function script",
         "`rkv script` runs several commands as one transaction, and `rkv lock` guards logic in the shell",
     ),
     (
@@ -32,7 +22,8 @@ const LACKING: &[(&str, &str)] = &[
     ),
     ("auth acl hello", "the file's own permissions say who may read and write it"),
     (
-        "migrate replicaof slaveof sync psync failover role cluster readonly readwrite asking",
+        "migrate replicaof slaveof sync psync replconf failover role cluster readonly readwrite asking \
+         restore-asking trimslots",
         "`rkv export` and `rkv import` move data between files and servers",
     ),
     ("command", "`rkv help` lists the commands"),
@@ -40,143 +31,113 @@ const LACKING: &[(&str, &str)] = &[
         "client monitor shutdown slowlog latency debug module reset lolwut hotkeys",
         "there is no server; INFO describes the file, and `rkv ls` its keys",
     ),
+    (
+        "arcount ardel ardelrange arget argetrange argrep arinfo arinsert arlastitems arlen armget armset \
+         arnext arop arring arscan arseek arset",
+        "it has no array type, and the nearest is a list",
+    ),
+    (
+        "vadd vcard vdim vemb vgetattr vinfo vismember vlinks vrandmember vrange vrem vsetattr vsim",
+        "it has no vector sets",
+    ),
+    ("xcfgset xidmprecord", "its streams do not track idempotent producers"),
+    ("pfdebug pfselftest", "that is for testing Redis itself"),
+    ("bf.scandump bf.loadchunk bf.debug", "`rkv export` and `rkv import` copy a Bloom filter"),
+    ("cf. cms. topk. tdigest.", "of the probabilistic types it has Bloom filters and HyperLogLog"),
+    ("ts.", "it has no time series, and the nearest is a stream"),
+    ("ft.", "it has no search indexes"),
+    ("json.", "`rkv help` lists the commands"),
 ];
 
-pub fn usage(command: &Command) -> String {
-    let form = |syntax| format!("rkv {} FILE {syntax}", command.name).trim_end().to_owned();
-    let forms: Vec<String> = command.syntax.split('\n').map(form).collect();
-    format!("usage: {}", forms.join("\n       "))
+/// Subcommands of OBJECT and MEMORY that rkv lacks.
+const LACKING_SUBCOMMANDS: &[&str] =
+    &["freq", "idletime", "refcount", "doctor", "malloc-stats", "purge", "stats"];
+
+/// Every form of a command, each led by `lead`, as in `rkv get FILE`.
+pub fn forms(command: &Command, lead: &str) -> Vec<String> {
+    command.syntax.split('\n').map(|form| format!("{lead} {form}").trim_end().to_owned()).collect()
 }
 
-pub fn no_file(command: &Command) -> Error {
-    Error::usage(format_args!("FILE is missing\n{}", usage(command)))
+pub fn usage(command: &Command, lead: &str) -> String {
+    format!("usage: {}", forms(command, lead).join("\n       "))
 }
 
-pub fn needs_a_session(command: &Command, control: Control) -> Error {
-    let instead = match control {
-        Control::Select => "use -n, as in `rkv -n 1 get FILE key`, or put it in `rkv script`",
-        _ => "use `rkv script`, which runs many commands as one transaction",
+/// Whether a command's error says that its arguments have the wrong form.
+pub fn is_about_form(error: &str) -> bool {
+    error.starts_with("ERR wrong number of arguments") || error == Error::SYNTAX.to_string()
+}
+
+/// What to use in place of a Redis command that rkv lacks. Ask only about an unknown command.
+pub fn instead_of(name: &[u8]) -> Option<&'static str> {
+    let name = name.to_ascii_lowercase();
+    let is_named = |listed: &str| match listed.ends_with('.') {
+        true => name.starts_with(listed.as_bytes()),
+        false => name == listed.as_bytes(),
     };
-    Error::usage(format_args!("{} alone would do nothing: {instead}", command.name.to_uppercase()))
+    LACKING.iter().find(|(names, _)| names.split(' ').any(is_named)).map(|(_, instead)| *instead)
 }
 
-/// A command line as it could be typed again.
-fn retyped<'a>(words: impl IntoIterator<Item = &'a OsStr>) -> String {
-    let shown = |word: &OsStr| shell_word(&redacted(&printable(word.as_encoded_bytes())));
-    words.into_iter().fold("rkv".to_owned(), |line, word| line + " " + &shown(word))
-}
-
-/// A command's error, with a hint if its arguments suggest a slip.
-pub fn explain_failure(command: &Command, file: &OsStr, args: &[OsString], error: &str) -> Error {
-    let is_about_form =
-        error.starts_with("ERR wrong number of arguments") || error == Error::SYNTAX.to_string();
-    if !is_about_form {
-        return Error::prefixed(error);
-    }
-    let (name, args) = (OsStr::new(command.name), args.iter().map(OsString::as_os_str));
-    let (options, data): (Vec<_>, Vec<_>) = args.clone().partition(|arg| is_flag(arg));
-    let looks_like_file =
-        Path::new(file).exists() || file.as_encoded_bytes().iter().any(|byte| b"./".contains(byte));
-    let hint = if args.clone().any(|arg| arg == "--help" || arg == "-h") {
-        format!("for help, leave FILE out: rkv help {}", command.name)
-    } else if !options.is_empty() {
-        format!("options go before FILE: {}", retyped(options.into_iter().chain([name, file]).chain(data)))
-    } else if args.clone().any(|arg| arg == "-n" || arg == "--timeout") {
-        "options go before FILE; everything after it is data".to_owned()
-    } else if !looks_like_file && command.accepts(args.len() + 1) {
-        format!("FILE comes first: {}", retyped([name, OsStr::new("FILE"), file].into_iter().chain(args)))
-    } else {
-        usage(command)
-    };
-    Error::usage(format_args!("{error}\n{hint}"))
-}
-
-/// Whether the word is one of rkv's options that take no value.
-fn is_flag(word: &OsStr) -> bool {
-    Grammar::command().get_arguments().filter(|arg| !arg.get_action().takes_values()).any(|arg| {
-        let spellings = [
-            arg.get_long().map(|long| format!("--{long}")),
-            arg.get_short().map(|short| format!("-{short}")),
-        ];
-        spellings.into_iter().flatten().any(|spelling| *word == *spelling)
-    })
-}
-
-/// Runs one of rkv's own commands, without letting clap quote a password.
-pub fn run_own(argv: &[OsString]) -> Result<Status> {
-    if argv.iter().any(|word| without_password(word) != *word) && Cli::try_parse_from(argv).is_err() {
-        return complain::<Cli>(argv);
-    }
-    super::subcommands::run(argv)
-}
-
-fn without_password(word: &OsString) -> OsString {
-    let text = word.to_string_lossy();
-    Some(redacted(&text)).filter(|shown| *shown != text).map_or_else(|| word.clone(), OsString::from)
-}
-
-/// Prints what clap has to say about arguments that it refuses.
-fn complain<P: Parser>(argv: &[OsString]) -> Result<Status> {
-    let refusal = P::try_parse_from(argv.iter().map(without_password)).err();
-    refusal.as_ref().map(clap_exit).ok_or_else(|| Error::usage("a URL among the arguments is not valid"))
-}
-
-/// `words` start with something that is none of rkv's own commands.
-pub fn not_a_command(argv: &[OsString], words: &[OsString]) -> Result<Status> {
-    let is_redis = |word: &OsString| commands::find(word.as_encoded_bytes()).is_some();
-    let is_own = |word: &OsStr| Cli::command().find_subcommand(word).is_some();
-    let [first, rest @ ..] = words else {
-        return Err(Error::usage("COMMAND is missing; see `rkv --help`"));
-    };
-    let before = &argv[..argv.len() - words.len()];
-    if is_redis(first) && Grammar::try_parse_from(argv).is_err() {
-        return complain::<Grammar>(argv);
-    }
-    if is_own(&first.to_ascii_lowercase()) {
-        return run_own(&[before, &[first.to_ascii_lowercase()], rest].concat());
-    }
-    if let [second, args @ ..] = rest
-        && (is_redis(second) || is_own(second))
-        && lacking(first.as_encoded_bytes()).is_none()
-    {
-        let mended = before.iter().skip(1).chain([second, first]).chain(args).map(OsString::as_os_str);
-        return Err(Error::usage(format_args!("the command comes before FILE: {}", retyped(mended))));
-    }
-    let (name, shown) = (first.as_encoded_bytes(), printable(first.as_encoded_bytes()));
-    if lacking(name).is_some() && rest.iter().any(|word| is_server(word)) {
-        let name = shown.to_uppercase();
-        return Err(Error::usage(format_args!("rkv does not have Redis's {name}; send it with redis-cli")));
-    }
-    let own = Cli::command();
-    let hint = unknown_command_hint(name, own.get_subcommands().map(clap::Command::get_name));
-    let hint = hint.unwrap_or_else(|| "`rkv help` lists the commands".to_owned());
-    Err(Error::usage(format_args!("unknown command '{shown}': {hint}")))
-}
-
-fn lacking(name: &[u8]) -> Option<&'static str> {
-    let lists = |names: &str| names.split(' ').any(|lacking| name.eq_ignore_ascii_case(lacking.as_bytes()));
-    LACKING.iter().find(|(names, _)| lists(names)).map(|(_, instead)| *instead)
-}
-
-fn unknown_command_hint<'a>(name: &[u8], others: impl Iterator<Item = &'a str>) -> Option<String> {
+/// Advice on a word that is no command. `others` are names that it might also be a typo for.
+pub fn on_unknown_command<'a>(name: &[u8], others: impl Iterator<Item = &'a str>) -> Option<String> {
     let name = str::from_utf8(name).ok().filter(|name| name.len() < 32)?.to_lowercase();
-    if let Some(instead) = lacking(name.as_bytes()) {
-        return Some(format!("rkv does not have Redis's {}; {instead}", name.to_uppercase()));
-    }
     let mut known: Vec<&str> = commands::all().map(|command| command.name).collect();
     known.extend(others);
     let distances = known
         .into_iter()
         .map(|known| (strsim::damerau_levenshtein(&name, known), !known.starts_with(&name), known));
     let (distance, _, nearest) = distances.min()?;
-    (distance <= 2 && distance < name.len()).then(|| format!("did you mean '{nearest}'?"))
+    let typo = (distance <= 2 && distance < name.len()).then(|| format!("did you mean '{nearest}'?"));
+    let lacking = instead_of(name.as_bytes())
+        .map(|instead| format!("rkv does not have Redis's {}; {instead}", name.to_uppercase()));
+    // Where rkv has some of a family, such as JSON, a near miss is likelier a typo.
+    let is_in_family =
+        name.split_once('.').is_some_and(|(family, _)| nearest.starts_with(&format!("{family}.")));
+    if is_in_family && distance == 1 { typo } else { lacking.or(typo) }
 }
 
-/// Advice to go with an error from a script's line, if there is any.
-pub fn script_hint(error: &str) -> Option<String> {
-    let (name, _) = error.strip_prefix(UNKNOWN_COMMAND)?.split_once('\'')?;
+/// A line without the prompt that was copied with it, such as `127.0.0.1:6379>` or `redis> `.
+pub fn without_prompt(line: &[u8]) -> &[u8] {
+    let start = line.trim_ascii_start();
+    let leads: [&[u8]; 3] = [b"redis ", b"valkey ", b"not "];
+    let word = leads.iter().find_map(|lead| start.strip_prefix(*lead)).unwrap_or(start);
+    match word.iter().position(|byte| byte.is_ascii_whitespace() || b"<>\"'#".contains(byte)) {
+        Some(end) if word[end] == b'>' => word[end + 1..].trim_ascii_start(),
+        _ => line,
+    }
+}
+
+/// An error that ends a command, followed by advice if its kind has any.
+pub fn advised(error: &Error) -> String {
+    match error {
+        Error::Busy(_) => format!("{error} (see --timeout)"),
+        Error::Damaged(_) => {
+            format!("{error}\n`rkv check` names what is damaged, and `rkv export --salvage` saves the rest")
+        }
+        _ => error.to_string(),
+    }
+}
+
+/// The error of a script's line, followed by advice if there is any.
+pub fn explained(error: &str) -> String {
+    on_error(error).map_or_else(|| error.to_owned(), |hint| format!("{error}\n{hint}"))
+}
+
+fn on_error(error: &str) -> Option<String> {
+    if let Some(rest) = error.strip_prefix("ERR unknown subcommand '") {
+        let name = rest.split_once('\'')?.0;
+        let is_lacking = LACKING_SUBCOMMANDS.contains(&&*name.to_lowercase())
+            && ["OBJECT HELP.", "MEMORY HELP."].iter().any(|end| error.ends_with(end));
+        return is_lacking.then(|| {
+            format!("rkv does not have Redis's {}; it is about a server's memory", name.to_uppercase())
+        });
+    }
+    let (name, rest) = error.strip_prefix(UNKNOWN_COMMAND)?.split_once('\'')?;
+    let start = format!("{name} {}", rest.split('\'').nth(1).unwrap_or_default());
+    if without_prompt(start.as_bytes()).len() < start.len() {
+        return Some("the line starts with what looks like a pasted prompt; remove it".to_owned());
+    }
     if name == "rkv" {
         return Some("a script's line is a command and its arguments, without `rkv` and FILE".to_owned());
     }
-    unknown_command_hint(name.as_bytes(), std::iter::empty())
+    on_unknown_command(name.as_bytes(), std::iter::empty())
 }

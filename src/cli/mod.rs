@@ -1,13 +1,43 @@
-//! The command line: options, rkv's own commands, input and output.
+//! The command line: options, input, output and rkv's own commands, which are called subcommands.
+//!
+//! Each module imports only those above it in this list.
+//!
+//! - `status`: the exit statuses that are not errors
+//! - `hints`: advice to go with a command's error
+//! - `catalog`: the list of subcommands, as data
+//! - `output`: printing replies and messages
+//! - `input`: reading scripts, lines and placeholders
+//! - `panics`: reporting a bug
+//! - `new_file`: saying that a file was created
+//! - `options`: the options that every command takes
+//! - `file_option`: `-f FILE`
+//! - `selection`: the keys that match a pattern
+//! - `stream`: `--stream`
+//! - `commit_mode`: many commands as one transaction, or as a stream
+//! - `misuse`: messages about a line that cannot run
+//! - `one_shot`: one Redis command
+//! - `subcommands`: those that work on a database; a new one goes here
+//! - `help`: help, the manual pages and the generated docs
+//! - `completion`: what Tab offers
+//! - `shell`: `rkv shell`
+//! - `grammar`: the whole command line, for clap
+//! - `dispatch`: chooses what to run
 
+mod catalog;
+mod commit_mode;
 mod completion;
+mod dispatch;
+mod file_option;
+mod grammar;
 pub mod help;
-pub mod hints;
+mod hints;
 pub mod input;
-mod mode;
+mod misuse;
+mod new_file;
 mod one_shot;
 mod options;
 pub mod output;
+pub mod panics;
 mod selection;
 mod shell;
 mod status;
@@ -17,40 +47,30 @@ mod subcommands;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
+pub use self::grammar::catalog;
 pub use self::status::Status;
-use crate::error::{Error, Result};
+use crate::error::Error;
 use crate::sys::signals;
 
 pub fn main() -> ExitCode {
     signals::install();
-    // redb's panics on damaged pages are caught and reported as damage. Any other is rkv's fault.
-    let report_panic = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        if panic.location().is_some_and(|location| location.file().starts_with("src/")) {
-            report_panic(panic);
-        }
-    }));
+    panics::report_as_bugs();
     let argv: Vec<OsString> = std::env::args_os().collect();
-    let error = match run(&argv) {
-        Ok(Status(status)) => return status.into(),
-        Err(error) => error,
-    };
-    match &error {
-        Error::PipeClosed => {}
-        Error::Damaged(_) => output::report(format_args!(
-            "{error}\n`rkv check` names what is damaged, and `rkv export --salvage` saves the rest"
-        )),
-        _ => output::report(&error),
+    let status = dispatch::run(&argv).map_or_else(|error| report_failure(&error), |Status(status)| status);
+    // Ctrl-C was held back until the reply was out. A shell ends its loop only if rkv now dies of it.
+    if signals::resume() == Err(Error::Interrupted(libc::SIGINT)) {
+        signals::die_by(libc::SIGINT);
     }
-    if let Error::Interrupted(signal) = error {
-        signals::die_by(signal);
-    }
-    error.exit_status().into()
+    if panics::has_happened() { panics::STATUS } else { status }.into()
 }
 
-fn run(argv: &[OsString]) -> Result<Status> {
-    match one_shot::Invocation::parse(argv) {
-        Some(invocation) => invocation.run(),
-        None => hints::run_own(argv),
+/// Returns the exit status, unless the error is a signal, which ends rkv.
+fn report_failure(error: &Error) -> u8 {
+    if *error != Error::PipeClosed {
+        output::report(hints::advised(error));
     }
+    if let Error::Interrupted(signal) = error {
+        signals::die_by(*signal);
+    }
+    error.exit_status()
 }

@@ -4,3 +4,4 @@ pub mod glob;
 pub mod number;
 pub mod order;
 pub mod quote;
+pub mod syntax;

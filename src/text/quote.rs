@@ -49,6 +49,19 @@ pub fn printable(bytes: &[u8]) -> String {
     text
 }
 
+/// Whether every shell takes the character as itself, without quotes.
+pub fn is_plain(character: char) -> bool {
+    character.is_alphanumeric() || "-_.:/@+,".contains(character)
+}
+
+/// `text` as one word of a POSIX shell.
+pub fn shell_word(text: &str) -> String {
+    match !text.is_empty() && text.chars().all(is_plain) {
+        true => text.to_owned(),
+        false => format!("'{}'", text.replace('\'', r"'\''")),
+    }
+}
+
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum QuoteError {
     #[error("a quote is not closed")]

@@ -1,4 +1,4 @@
-//! One command: arguments, exit statuses and slips.
+//! One command: arguments, exit statuses and mistakes.
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
@@ -103,9 +103,9 @@ fn a_closed_pipe_ends_quietly_with_the_write_committed() {
 }
 
 #[test]
-fn slips_get_their_mend_and_change_nothing() {
+fn mistakes_get_a_hint_and_change_nothing() {
     let sandbox = Sandbox::new();
-    for (words, mend) in [
+    for (words, hint) in [
         ("db.redb get k", "rkv get db.redb k"),
         ("get k", "rkv get FILE k"),
         ("set k v", "rkv set FILE k v"),
@@ -119,7 +119,7 @@ fn slips_get_their_mend_and_change_nothing() {
         ("--json --csv get db.redb k", "choose one"),
         ("get", "FILE is missing"),
     ] {
-        sandbox.rkv(&words.split(' ').collect::<Vec<_>>()).assert().code(2).stdout("").stderr(contains(mend));
+        sandbox.rkv(&words.split(' ').collect::<Vec<_>>()).assert().code(2).stdout("").stderr(contains(hint));
     }
     assert!(sandbox.files().is_empty());
 }

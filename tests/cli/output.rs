@@ -107,3 +107,62 @@ fn tables_name_their_columns_and_escape_controls() {
     sandbox.run_with(&["--table"], "hgetall hash").stdout(shown);
     sandbox.run_with(&["--table"], "geopos places Palermo").stdout(contains("longitude"));
 }
+
+#[test]
+fn a_value_never_passes_for_a_quoted_one() {
+    let sandbox = Sandbox::new();
+    sandbox.run(r#"rpush l "x\ny" '"x\ny"' 'a "b"' "a\tb""#).success();
+    sandbox.run("lrange l 0 -1").stdout([r#""x\ny""#, r#""\"x\\ny\"""#, r#"a "b""#, "a\tb\n"].join("\n"));
+    sandbox.run("lindex l 1").stdout("\"x\\ny\"\n");
+    sandbox.run(r#"set '"k' '"v'"#).success();
+    for format in [&["ls"][..], &["ls", "--tsv"]] {
+        sandbox.rkv(format).args(["db.redb", "?k"]).assert().stdout("\"\\\"k\"\tstring\t2\t\t\"\\\"v\"\n");
+    }
+}
+
+#[test]
+fn tsv_is_a_row_a_line_with_values_unaltered() {
+    check(
+        &["--tsv"],
+        &[
+            ("hgetall hash", "name\t李三\nformula\t=1+1\nnegative\t-5\n".as_bytes()),
+            ("hgetall odd", b"\xff\tv\n"),
+            ("lrange list 0 -1", b"\"a\\nb\"\n\nc\n"),
+            ("zrange ranks 0 -1 withscores", b"a\t1.5\nb\tinf\n"),
+            ("xrange log - +", b"1-1\titem\ttea\n1-1\tqty\t2\n"),
+            (r#"echo "a\tb""#, b"\"a\\tb\"\n"),
+            ("get none", b""),
+        ],
+    );
+    filled().script(&["--tsv"], "get none\nget text").stdout("\nhello\n");
+}
+
+#[test]
+fn info_is_fields_for_programs() {
+    let sandbox = Sandbox::new();
+    sandbox.run("set k v").success();
+    let printed = crate::support::stdout(&sandbox.run_with(&["--json"], "info"));
+    let info: serde_json::Value = serde_json::from_str(&printed).unwrap();
+    assert_eq!(info["file_bytes"], sandbox.path("db.redb").metadata().unwrap().len());
+    assert_eq!(info["rkv_version"], env!("CARGO_PKG_VERSION"));
+    assert_eq!(info["db0"]["keys"], 1);
+    sandbox.run_with(&["--json"], "info nothing").stdout("{}\n");
+    sandbox.run_with(&["--tsv"], "info keyspace").stdout("db0\tkeys=1,expires=0\n");
+    sandbox.run_with(&["--csv"], "info storage").stdout(contains("field,value\r\nfile_bytes,"));
+    sandbox.run("info keyspace").stdout(contains("# Keyspace\r\n"));
+}
+
+#[test]
+fn claimed_entries_keep_each_value_in_its_column() {
+    let sandbox = Sandbox::new();
+    let script = "xadd s 1-1 a 1 b 2\nxadd s 2-1 c 3\nxadd s 3-1 d 4\nxgroup create s g 0
+        xreadgroup group g ann streams s >\nxdel s 2-1 3-1";
+    sandbox.script(&[], script).success();
+    sandbox.run_with(&["--csv"], "xautoclaim s g bob 0 0").stdout(
+        "cursor,id,field,value,deleted\r\n0-0,1-1,a,1,\r\n0-0,1-1,b,2,\r\n0-0,,,,2-1\r\n0-0,,,,3-1\r\n",
+    );
+    let rows = r"^stream,id,field,value,idle,deliveries\r\ns,1-1,a,1,\d+,2\r\ns,1-1,b,2,\d+,2\r\n$";
+    sandbox
+        .run_with(&["--csv"], "xreadgroup group g cy claim 0 streams s >")
+        .stdout(predicates::str::is_match(rows).unwrap());
+}

@@ -78,6 +78,17 @@ fn each_place_gets_its_own_kind_of_word() {
         ("hset db.redb user:1 name Li ni", "nick"),
         ("hexpire db.redb user:1 60 fields 1 na", "name"),
         ("hget db.redb queue ", ""),
+        ("-f ", "(files)"),
+        ("-f db.redb hgeta", "hgetall"),
+        ("-f db.redb --js", "--json"),
+        ("-f db.redb hget ", "user:1"),
+        ("-f db.redb get --js", ""),
+        ("-fdb.redb -qn 2 get ", "other"),
+        ("-f db.redb ls q", "queue"),
+        ("-f db.redb ls --js", "--json"),
+        ("-f db.redb backup ", "(files)"),
+        ("-f db.redb each --from jsonl hset u", "user:1"),
+        ("-f db.redb help sorted", "sorted-set"),
     ] {
         assert_eq!(offered(&sandbox, line).join(" "), expected, "rkv {line}");
     }
@@ -181,10 +192,13 @@ fn completes_on_a_terminal(start_up_file: &str, start_up: &str, shell: &str) {
     enter("true | rkv hget db.redb user:1 \t", "Li-Na");
     enter("rkv get db.redb m\t299", "many-299.");
     enter("rkv set db.redb k v keep\t", "OK");
+    enter("kv --js\thgeta\tu\t", r#"{"full name":"Li-Na"}"#);
+    enter("kv get b\t", "found-1.");
     assert!(!sandbox.path("ran").exists());
 }
 
-const BASH: &str = r#"PS1='ready> '; file=db.redb; eval "$(rkv completions bash)""#;
+const BASH: &str =
+    r#"PS1='ready> '; file=db.redb; alias kv='rkv -f ~/db.redb'; eval "$(rkv completions bash)""#;
 
 #[test]
 #[ignore = "needs tmux: run .ci/run"]
@@ -197,7 +211,7 @@ fn bash_completes() {
 fn zsh_completes() {
     let start_up =
         "PS1='ready> '; file=db.redb; bindkey -e; mkdir functions; rkv completions zsh >functions/_rkv
-        fpath=(~/functions $fpath); autoload -U compinit; compinit -u -D";
+        fpath=(~/functions $fpath); autoload -U compinit; compinit -u -D; alias kv='rkv -f ~/db.redb'";
     completes_on_a_terminal(".zshrc", start_up, "zsh -d");
 }
 
@@ -205,6 +219,6 @@ fn zsh_completes() {
 #[ignore = "needs fish and tmux: run .ci/run"]
 fn fish_completes() {
     let start_up = "function fish_prompt; echo 'ready> '; end; set -g fish_autosuggestion_enabled 0
-        set file db.redb; rkv completions fish | source";
+        set file db.redb; alias kv='rkv -f ~/db.redb'; rkv completions fish | source";
     completes_on_a_terminal("rc.fish", start_up, "fish --no-config --private -C 'source rc.fish'");
 }

@@ -43,7 +43,9 @@ fn every_redis_command_has_an_example_that_runs() {
 
 #[test]
 fn the_general_examples_run() {
-    for args in [&["--help"][..], &["help", "options"], &["help", "scripts"], &["help", "hash"]] {
+    let topics =
+        ["basics", "options", "output", "scripts", "records", "hash"].map(|topic| vec!["help", topic]);
+    for args in topics.iter().chain([&vec!["--help"]]) {
         let sandbox = Sandbox::new();
         let example = example_in(&sandbox, args);
         assert!(example.contains("rkv "), "{args:?}");
@@ -57,7 +59,7 @@ const REAL_PROGRAMS: &[&str] = &["bash", "cat", "date", "find", "rkv", "sh", "sl
 #[test]
 fn every_own_command_has_an_example_that_runs() {
     let mut lacking = Vec::new();
-    for command in rkv::cli::help::own_commands() {
+    for command in rkv::cli::catalog().subcommands() {
         let sandbox = Sandbox::new();
         let example = example_in(&sandbox, &["help", command.get_name()]);
         if !example.contains(&format!("rkv {}", command.get_name())) {

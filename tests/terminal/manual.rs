@@ -1,7 +1,8 @@
 use std::path::{Path, PathBuf};
 
 use predicates::str::contains;
-use rkv::cli::help::{generated_files, own_commands, subjects};
+use rkv::cli::catalog;
+use rkv::cli::help::{generated_files, subjects};
 
 use crate::support::{RKV, Sandbox, stdout};
 
@@ -16,15 +17,15 @@ fn printed(args: &[&str]) -> String {
 /// With RKV_REGENERATE set, it writes the files first.
 #[test]
 fn generated_files_are_fresh() {
-    let files = generated_files();
+    let files = generated_files(&catalog());
     if std::env::var_os("RKV_REGENERATE").is_some() {
         files.iter().for_each(|(path, text)| std::fs::write(repository(path), text).unwrap());
     }
-    let mend = "run RKV_REGENERATE=1 cargo test --test terminal generated";
+    let advice = "run RKV_REGENERATE=1 cargo test --test terminal generated";
     for (path, text) in &files {
         assert!(
             std::fs::read_to_string(repository(path)).is_ok_and(|kept| kept == *text),
-            "{path} is stale: {mend}"
+            "{path} is stale: {advice}"
         );
     }
     for page in std::fs::read_dir(repository("man")).unwrap() {
@@ -37,7 +38,7 @@ fn generated_files_are_fresh() {
 #[ignore = "needs mandoc: run .ci/run"]
 fn man_pages_are_clean() {
     let sandbox = Sandbox::new();
-    for (path, text) in generated_files() {
+    for (path, text) in generated_files(&catalog()) {
         if let Some(name) = path.strip_prefix("man/") {
             std::fs::write(sandbox.path(name), text).unwrap();
         }
@@ -83,8 +84,8 @@ fn a_group_is_reached_past_a_command_of_its_name() {
 
 #[test]
 fn the_index_names_everything_and_each_has_a_page() {
-    let (index, own) = (printed(&["help"]), own_commands());
-    let others = own.iter().map(|command| command.get_name()).chain(subjects().map(|(name, _)| name as &str));
+    let (index, catalog) = (printed(&["help"]), catalog());
+    let others = catalog.names().chain(subjects().map(|(name, _)| name as &str));
     for name in others {
         assert!(printed(&["help", name]).lines().count() > 2, "{name}");
         assert!(index.split_whitespace().any(|word| word == name), "{name}");

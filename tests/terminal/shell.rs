@@ -115,6 +115,9 @@ fn history_is_private_and_holds_no_password() {
         "hset user:1 password s3cret",
         " set spaced s3cret",
         "set k hunter2",
+        "set github:Token s3cret",
+        "hset app client_secret s3",
+        "redis> set API_KEY s3cret",
     ];
     for line in lines {
         terminal.press(&format!("{line}\r"));
@@ -127,4 +130,32 @@ fn history_is_private_and_holds_no_password() {
     terminal.press("\x1b[A");
     terminal.wait_at("> echo kept");
     assert_eq!(std::fs::read_to_string(history).unwrap(), "#V2\necho kept\n");
+}
+
+#[test]
+#[ignore = "needs tmux: run .ci/run"]
+fn lines_that_arrive_together_all_run_until_ctrl_c() {
+    let sandbox = Sandbox::new();
+    let terminal = Terminal::open(&sandbox, 80, "trap : INT; rkv shell db.redb");
+    terminal.wait_at(PROMPT);
+    let lines: String = (1..=200).map(|n| format!("127.0.0.1:6379> rpush pasted {n}\r")).collect();
+    terminal.press(&lines);
+    terminal.wait_at("(integer) 200\ndb.redb[0]>");
+    terminal.press("blpop none 0\rflushall\r");
+    terminal.wait_until_entered("blpop none 0");
+    terminal.press("\x03");
+    terminal.wait_at("^C\ndb.redb[0]>");
+    terminal.press("lindex pasted 199\r");
+    terminal.wait_at("\"200\"\ndb.redb[0]>");
+}
+
+#[test]
+#[ignore = "needs tmux: run .ci/run"]
+fn a_person_is_told_once_that_a_file_was_created() {
+    let sandbox = Sandbox::new();
+    let line = "rkv rpush jobs a b c; rkv rpush jobs a d; rkv del absent k; rkv -f made script -c 'set k v'
+        rkv set logged k v 2>log; cat log";
+    let screen = Terminal::open(&sandbox, 80, line).wait_for("ended with 0");
+    let said: Vec<&str> = screen.lines().filter(|line| line.starts_with("rkv:")).collect();
+    assert_eq!(said, ["rkv: created the database file 'jobs'", "rkv: created the database file 'made'"]);
 }

@@ -3,8 +3,14 @@
 use std::iter::Peekable;
 use std::str::Chars;
 
-use super::Shell;
-use crate::cli::help::examples::is_plain;
+use crate::text::quote::is_plain;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Shell {
+    Bash,
+    Zsh,
+    Fish,
+}
 
 #[derive(Debug, Default)]
 pub struct Line {

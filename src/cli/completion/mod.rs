@@ -2,32 +2,30 @@
 //!
 //! The scripts know nothing of rkv's commands, so they cannot fall behind them.
 
+mod candidate;
+mod command_line;
 mod line;
 pub mod names;
+pub mod position;
 pub mod suggest;
-pub mod syntax;
 
 use std::ffi::OsString;
 
-use self::line::Line;
-use self::suggest::Offer;
-use super::Status;
+pub use self::candidate::Candidate;
+use self::command_line::Offer;
+use self::line::{Line, Shell};
+use super::catalog::Catalog;
 use super::output::print_text;
+use super::status::Status;
 use crate::error::Result;
 use crate::text::quote::is_control;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub enum Shell {
-    Bash,
-    Zsh,
-    Fish,
-}
 
 /// Print the completion script for a shell
 ///
 /// It completes commands, options, files and keywords, and key names and hash fields from the
 /// file on the line. In bash or zsh, put `eval "$(rkv completions SHELL)"` in the start-up file,
-/// after compinit for zsh. In fish, save the script as `~/.config/fish/completions/rkv.fish`.
+/// after compinit for zsh. In fish, save the script as `~/.config/fish/completions/rkv.fish`. An alias such as
+/// `kv='rkv -f ~/kv.redb'` completes too; in bash, define it before that line.
 #[derive(Debug, clap::Args)]
 #[command(after_help = r#"Example:
   eval "$(rkv completions bash)""#)]
@@ -48,28 +46,6 @@ impl Args {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Candidate {
-    pub text: Vec<u8>,
-    pub description: String,
-    /// Whether it is only the start of several names, so that no space should follow it.
-    pub is_stem: bool,
-}
-
-impl Candidate {
-    pub fn word(text: impl AsRef<[u8]>) -> Self {
-        Self { text: text.as_ref().to_vec(), description: String::new(), is_stem: false }
-    }
-
-    fn described(text: &str, description: &str) -> Self {
-        Self { description: description.to_owned(), ..Self::word(text) }
-    }
-
-    fn stem(text: Vec<u8>) -> Self {
-        Self { is_stem: true, ..Self::word(text) }
-    }
-}
-
 /// Answers a completion script: `files`, or `words` and then a line for each candidate. A line is
 /// `word` or `stem`, a tab and the text; for zsh and fish, then a tab and a description.
 #[derive(Debug, clap::Args)]
@@ -83,10 +59,10 @@ pub struct Query {
 }
 
 impl Query {
-    pub fn run(self) -> Result<Status> {
+    pub fn run(self, catalog: &Catalog) -> Result<Status> {
         let line = Line::split(&self.line.to_string_lossy(), self.shell);
         let offer = match &line.words[..] {
-            [_rkv, words @ ..] if !line.is_redirection => suggest::on_command_line(words, &line.typed),
+            [_rkv, words @ ..] if !line.is_redirection => command_line::offer(catalog, words, &line.typed),
             _ => Offer::Files,
         };
         print_text(&match offer {

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use super::Candidate;
+use super::candidate::Candidate;
 use crate::error::Result;
 use crate::store::{Database, DbIndex, Direction, Kind, Reader, Rows, Tree};
 use crate::text::order::shared_len;

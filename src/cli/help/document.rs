@@ -1,6 +1,6 @@
 //! A page's content, apart from whether it becomes terminal text, roff or Markdown.
 
-/// In prose, `backticks` mark what is typed.
+/// In prose, `backticks` mark what is typed, or a page under `docs/`, which Markdown links to.
 #[derive(Debug)]
 pub enum Block {
     /// Level 1 is a section of the page, and level 2 a part of one.
@@ -84,6 +84,7 @@ pub fn spans(prose: &str) -> impl Iterator<Item = (&str, bool)> {
 
 fn markdown_prose(prose: &str) -> String {
     let span = |(text, is_code): (&str, bool)| match is_code {
+        true if let Some(page) = text.strip_prefix("docs/") => format!("[{page}]({page})"),
         true => format!("`{text}`"),
         false => text.replace('\\', r"\\").replace('*', r"\*").replace('<', r"\<"),
     };

@@ -1,7 +1,7 @@
 //! Examples, as lines for a POSIX shell.
 
 use crate::commands::{self, Command, Handler};
-use crate::text::quote::{is_control, split};
+use crate::text::quote::{is_control, shell_word, split};
 
 const FILE: &str = "db.redb";
 const LONGEST_LINE: usize = 76;
@@ -29,21 +29,9 @@ fn script(lines: &str) -> String {
     Some(parts.join(" ")).filter(|line| line.len() <= LONGEST_LINE).unwrap_or_else(|| parts.join(" \\\n    "))
 }
 
-/// Whether every shell takes the character as itself, without quotes.
-pub fn is_plain(character: char) -> bool {
-    character.is_alphanumeric() || "-_.:/@+,".contains(character)
-}
-
-pub fn shell_word(text: &str) -> String {
-    match !text.is_empty() && text.chars().all(is_plain) {
-        true => text.to_owned(),
-        false => format!("'{}'", text.replace('\'', r"'\''")),
-    }
-}
-
-/// One of rkv's own commands has its examples in clap's `after_help`, as indented lines.
+/// A subcommand has its examples in clap's `after_help`, as indented lines.
 /// Returns them, and any prose that is there too.
-pub fn of_own_command(command: &clap::Command) -> (String, String) {
+pub fn of_subcommand(command: &clap::Command) -> (String, String) {
     let text = command.get_after_help().map(ToString::to_string).unwrap_or_default();
     let examples: Vec<&str> = text.lines().filter_map(|line| line.strip_prefix("  ")).collect();
     let prose =

@@ -1,8 +1,9 @@
 //! Help, manual pages and the command reference, all made from the command table and from the
 //! definitions of rkv's own commands.
 
+mod arguments;
 mod document;
-pub mod examples;
+mod examples;
 mod files;
 mod pages;
 mod roff;
@@ -11,17 +12,14 @@ mod topics;
 
 use std::ffi::OsString;
 
-use clap::CommandFactory;
-
 use self::document::Document;
 pub use self::files::generated_files;
-pub use self::pages::{about, spellings};
 use self::topics::TOPICS;
+use super::catalog::Catalog;
+use super::hints;
 use super::output::{print_text, screen};
-use super::subcommands::Cli;
-use super::{Status, hints};
+use super::status::Status;
 use crate::commands::{self, GROUPS, Group};
-use crate::engine::UNKNOWN_COMMAND;
 use crate::error::{Error, Result};
 use crate::text::quote::printable;
 
@@ -41,26 +39,25 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> Result<Status> {
+    pub fn run(self, catalog: &Catalog) -> Result<Status> {
         // Any further word is a subcommand, as in `help xgroup create`, and is on the same page.
-        help(self.words.first().map(|name| name.as_encoded_bytes()))
+        print(catalog, self.words.first().map(|name| name.as_encoded_bytes()))
     }
 }
 
 /// Prints the help on `name`, or the list of all names.
-pub fn help(name: Option<&[u8]>) -> Result<Status> {
-    let page = name.map_or_else(|| Ok(pages::index()), page_on)?;
+pub fn print(catalog: &Catalog, name: Option<&[u8]>) -> Result<Status> {
+    let page = name.map_or_else(|| Ok(pages::index(catalog)), |name| page_on(catalog, name))?;
     print_text(&text::render(&page, screen::is_styled())).map(|()| Status::DONE)
 }
 
 /// What `rkv --help` prints.
-pub fn overview(is_styled: bool) -> String {
-    text::render(&pages::overview(), is_styled)
+pub fn overview(catalog: &Catalog, is_styled: bool) -> String {
+    text::render(&pages::overview(catalog), is_styled)
 }
 
-/// rkv's own commands, each with its own options only.
-pub fn own_commands() -> Vec<clap::Command> {
-    Cli::command().get_subcommands().filter(|command| !command.is_hide_set()).cloned().collect()
+pub fn print_overview(catalog: &Catalog) -> Result<Status> {
+    print_text(&overview(catalog, screen::is_styled())).map(|()| Status::DONE)
 }
 
 /// The name and summary of each group and topic.
@@ -69,23 +66,22 @@ pub fn subjects() -> impl Iterator<Item = (&'static str, &'static str)> {
     groups.chain(TOPICS.iter().map(|topic| (topic.name, topic.summary)))
 }
 
-fn page_on(name: &[u8]) -> Result<Document> {
+fn page_on(catalog: &Catalog, name: &[u8]) -> Result<Document> {
     let name = printable(name).to_lowercase();
-    let own = own_commands();
     if let Some(command) = commands::find(name.as_bytes()) {
         Ok(pages::command_help(command))
-    } else if let Some(command) = own.iter().find(|command| command.get_name() == name) {
-        Ok(pages::own_command(command))
+    } else if let Some(command) = catalog.find(name.as_ref()) {
+        Ok(pages::subcommand(command))
     } else if let Some(topic) = TOPICS.iter().find(|topic| topic.name == name) {
-        Ok((topic.page)())
+        Ok((topic.page)(catalog))
     } else if let Some(group) = find_group(&name) {
         Ok(pages::group_help(group))
     } else {
-        let names = subjects().map(|(name, _)| name).chain(own.iter().map(clap::Command::get_name));
+        let names = subjects().map(|(name, _)| name as &str).chain(catalog.names());
         let near = names.into_iter().find(|known| strsim::damerau_levenshtein(&name, known) == 1);
         let hint = near
             .map(|known| format!("did you mean '{known}'?"))
-            .or_else(|| hints::script_hint(&format!("{UNKNOWN_COMMAND}{name}'")))
+            .or_else(|| hints::on_unknown_command(name.as_bytes(), std::iter::empty()))
             .unwrap_or_else(|| "`rkv help` lists the commands and topics".to_owned());
         Err(Error::usage(format_args!("no help on '{name}': {hint}")))
     }

@@ -1,15 +1,13 @@
 //! The pages on commands, on groups, and on rkv as a whole.
 
-use clap::CommandFactory;
-
 use super::document::{Block, Document};
 use super::topics::TOPICS;
-use super::{examples, own_commands};
-use crate::cli::subcommands::Cli;
+use super::{arguments, examples};
+use crate::cli::catalog::{Catalog, USAGE, summary};
+use crate::cli::hints;
 use crate::commands::{ALIASES, Command, CommandId, GROUPS, Group, Handler, Verdict};
 
 pub const SUMMARY: &str = env!("CARGO_PKG_DESCRIPTION");
-pub const USAGE: &str = "rkv [OPTIONS] COMMAND FILE [ARG...]";
 pub const FIRST_STEPS: &str = "\
 rkv set db.redb greeting hello ex 60
 rkv hset db.redb user:1 name Li
@@ -18,16 +16,18 @@ rkv ls db.redb";
 pub const COSTS: &str =
     "In a cost, N is the size of the collection or database, and M the number of items handled.";
 
-pub fn overview() -> Document {
+pub fn overview(catalog: &Catalog) -> Document {
     let groups: Vec<&str> = GROUPS.iter().map(|group| group.name).collect();
     let page = Document::default().text(SUMMARY).label("Usage").with(Block::Usage(vec![USAGE.to_owned()]));
     page.label("Examples")
         .code(FIRST_STEPS)
-        .text(&format!("COMMAND is a Redis command from one of the groups {}.", groups.join(", ")))
-        .label("Or one of rkv's own")
-        .definitions(own_summaries())
+        .text(&format!(
+            "COMMAND is a Redis command from one of the groups {}. Or it is one of rkv's own, below.",
+            groups.join(", ")
+        ))
+        .then(sections(catalog))
         .label("Options, before FILE")
-        .definitions(root_options())
+        .definitions(arguments::root_options(catalog))
         .text(
             "Exit status: 0 done, 1 no (such as a missing key), 2 an error, 3 the database cannot be
             used, 4 a write's reply was lost.
@@ -36,12 +36,11 @@ pub fn overview() -> Document {
         )
 }
 
-pub fn index() -> Document {
+pub fn index(catalog: &Catalog) -> Document {
     Document::default()
         .label("Redis commands, by group")
         .definitions(GROUPS.iter().map(|group| (group.name, names(group).join(" "))))
-        .label("rkv's own commands")
-        .definitions(own_summaries())
+        .then(sections(catalog))
         .label("Topics")
         .definitions(TOPICS.iter().map(|topic| (topic.name, topic.summary)))
         .text("`rkv help NAME` explains any command, group or topic.")
@@ -57,13 +56,14 @@ pub fn names(group: &Group) -> Vec<&'static str> {
     sorted(group).iter().map(|command| command.name).collect()
 }
 
-/// The summary of one of rkv's own commands.
-pub fn about(command: &clap::Command) -> String {
-    command.get_about().map(ToString::to_string).unwrap_or_default()
-}
-
-fn own_summaries() -> Vec<(String, String)> {
-    own_commands().iter().map(|command| (command.get_name().to_owned(), about(command))).collect()
+/// rkv's own commands, by section.
+fn sections(catalog: &Catalog) -> Document {
+    // Padded names line the summaries up from one section to the next.
+    let width = catalog.names().map(str::len).max().unwrap_or(0);
+    let entry = |command: &clap::Command| (format!("{:width$}", command.get_name()), summary(command));
+    catalog.sections.iter().fold(Document::default(), |page, section| {
+        page.label(section.title).definitions(section.subcommands.iter().map(entry))
+    })
 }
 
 fn forms(command: &Command) -> Vec<String> {
@@ -72,7 +72,7 @@ fn forms(command: &Command) -> Vec<String> {
         Handler::Control(_) => command.name.to_owned(),
         _ => format!("rkv {} FILE", command.name),
     };
-    command.syntax.split('\n').map(|form| format!("{lead} {form}").trim_end().to_owned()).collect()
+    hints::forms(command, &lead)
 }
 
 fn meaning(command: &Command) -> String {
@@ -122,64 +122,26 @@ pub fn group_help(group: &Group) -> Document {
         .text(&format!("{COSTS} `rkv help COMMAND` has an example of each."))
 }
 
-pub fn own_command(definition: &clap::Command) -> Document {
+pub fn subcommand(definition: &clap::Command) -> Document {
     let name = definition.get_name();
     // Built apart from its parent, it lacks the options that every command shares.
     let mut command = definition.clone().bin_name(format!("rkv {name}")).disable_help_flag(true);
     let usage = command.render_usage().to_string();
     let forms = usage.trim_start_matches("Usage:").lines().map(|form| form.trim().replace(['<', '>'], ""));
-    let long_about = command.get_long_about().map_or_else(|| about(&command), ToString::to_string);
+    let long_about = command.get_long_about().map_or_else(|| summary(&command), ToString::to_string);
     let (summary, details) = long_about.split_once("\n\n").unwrap_or((&long_about, ""));
-    let (example, notes) = examples::of_own_command(&command);
+    let (example, notes) = examples::of_subcommand(&command);
     let (positionals, options): (Vec<_>, Vec<_>) =
         command.get_arguments().filter(|arg| !arg.is_hide_set()).partition(|arg| arg.is_positional());
     let page = Document::default()
         .label("Usage")
         .with(Block::Usage(forms.collect()))
         .text(&format!("{}.\n\n{details}", summary.trim_end_matches('.')))
-        .definitions(positionals.into_iter().chain(options).map(argument))
+        .definitions(positionals.into_iter().chain(options).map(arguments::described))
         .text(&notes);
-    // A topic of nearly the same name, such as `scripts`, holds the details.
-    let page = match TOPICS.iter().find(|topic| topic.name.strip_suffix('s') == Some(name)) {
+    let page = match TOPICS.iter().find(|topic| topic.subcommands.contains(&name)) {
         Some(topic) => page.text(&format!("See also `rkv help {}`.", topic.name)),
         None => page,
     };
     if example.is_empty() { page } else { page.label("Example").code(&example) }
-}
-
-/// The options that go with a Redis command.
-pub fn root_options() -> Vec<(String, String)> {
-    let mut root = Cli::command();
-    root.build();
-    root.get_arguments().map(argument).collect()
-}
-
-/// How an option or a positional argument is written, and what it means.
-fn argument(arg: &clap::Arg) -> (String, String) {
-    let takes_value = arg.get_action().takes_values();
-    let value_name = match arg.get_value_names() {
-        Some([name, ..]) => name.to_string(),
-        _ => arg.get_id().as_str().to_uppercase(),
-    };
-    let mut term = spellings(arg).join(", ");
-    let mut meaning = arg.get_long_help().or(arg.get_help()).map(ToString::to_string).unwrap_or_default();
-    if takes_value {
-        term = format!("{term} {value_name}").trim_start().to_owned();
-        let choices: Vec<_> =
-            arg.get_possible_values().iter().map(|value| value.get_name().to_owned()).collect();
-        if !choices.is_empty() {
-            meaning += &format!(": {}", choices.join(", "));
-        }
-        if let [default] = arg.get_default_values() {
-            meaning += &format!(" [default: {}]", default.display());
-        }
-    }
-    (term, meaning)
-}
-
-/// An option's short and long names, with their dashes.
-pub fn spellings(arg: &clap::Arg) -> Vec<String> {
-    let (short, long) =
-        (arg.get_short().map(|name| format!("-{name}")), arg.get_long().map(|name| format!("--{name}")));
-    short.into_iter().chain(long).collect()
 }

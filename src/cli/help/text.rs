@@ -38,7 +38,8 @@ pub fn render(page: &Document, is_styled: bool) -> String {
                         _ => format!("\n{:column$}", ""),
                     };
                     let forms: Vec<_> = term.lines().map(|form| wrapped(form, 2, 10, width)).collect();
-                    let term = bold(forms.join("  ").trim_end());
+                    let term =
+                        bold(&format!("{}{}", forms.join("  ").trim_end(), &term[term.trim_end().len()..]));
                     text += &format!("  {term}{padding}{}", wrapped(meaning, column, column, width));
                 }
             }

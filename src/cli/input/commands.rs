@@ -3,7 +3,8 @@
 use std::io::{ErrorKind, Read};
 use std::ops::Range;
 
-use super::{Parameters, decoded};
+use super::encoding::{BYTE_ORDER_MARK, decoded};
+use super::placeholders::Parameters;
 use crate::engine::{Batch, Lines};
 use crate::error::{Error, LineOrigin, Result};
 use crate::limits::{COMMAND_BYTES, LINE_BYTES, VALUE_BYTES};
@@ -11,8 +12,6 @@ use crate::text::number::parse_int;
 use crate::text::quote::Words;
 
 const READ_BYTES: usize = 128 << 10;
-/// Files that were joined with `cat` bring their marks along.
-const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
 /// Parses all of `input`, and hands `take` the commands so far before each wait for more.
 ///

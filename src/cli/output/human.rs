@@ -1,6 +1,7 @@
 //! `--no-raw`: replies as redis-cli shows them, but with printable UTF-8 left readable.
 
-use super::{Digits, Stdout};
+use super::stdout::Stdout;
+use super::values::Digits;
 use crate::error::Result;
 use crate::reply::{Shape, Token, Tokens};
 use crate::text::quote::{printable, quoted};

@@ -3,7 +3,9 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-use super::{Digits, Stdout};
+use super::info;
+use super::stdout::Stdout;
+use super::values::Digits;
 use crate::error::Result;
 use crate::reply::{Shape, Token, Tokens};
 
@@ -14,7 +16,8 @@ pub fn print(tokens: &mut Tokens, out: &mut Stdout) -> Result {
 
 fn value(tokens: &mut Tokens, out: &mut Stdout) -> Result {
     let mut digits = Digits::default();
-    match tokens.next_token()? {
+    match tokens.next_token_with_labels()? {
+        Token::Text(text) if let Some(fields) = info::fields(text) => info::print_json(&fields, out),
         Token::Nil | Token::NilArray => out.put("null"),
         Token::Bool(value) => out.put(if value { "true" } else { "false" }),
         token @ Token::Double(value) if !value.is_finite() => string(out, digits.plain(token)),

@@ -1,6 +1,8 @@
 //! `--raw`, `--exact`, `-0` and the default into a pipe: bare values, flattened.
 
-use super::{Digits, Format, Stdout};
+use super::format::Format;
+use super::stdout::Stdout;
+use super::values::Digits;
 use crate::error::Result;
 use crate::reply::{Token, Tokens};
 use crate::text::quote::quoted;
@@ -28,7 +30,7 @@ pub fn print(tokens: &mut Tokens, out: &mut Stdout, format: Format, in_script: b
         if format == Format::Lines
             && !stands_alone
             && matches!(token, Token::Bulk(_))
-            && has_line_break(value)
+            && could_be_misread(value)
         {
             out.put(quoted(value))?;
             out.put(end)?;
@@ -46,9 +48,10 @@ pub fn print(tokens: &mut Tokens, out: &mut Stdout, format: Format, in_script: b
     if in_script && !printed { out.put(end) } else { Ok(()) }
 }
 
+/// Whether the value would pass for two, or for the quoted form of another.
 #[inline]
-fn has_line_break(value: &[u8]) -> bool {
-    memchr::memchr2(b'\n', b'\r', value).is_some()
+fn could_be_misread(value: &[u8]) -> bool {
+    value.starts_with(b"\"") || memchr::memchr2(b'\n', b'\r', value).is_some()
 }
 
 fn is_text(value: &[u8]) -> bool {

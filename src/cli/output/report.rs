@@ -3,7 +3,7 @@
 use std::fmt::Display;
 use std::io::Write;
 
-use crate::cli::hints::script_hint;
+use crate::cli::hints;
 use crate::codec::Omissions;
 use crate::error::{Error, LineOrigin, Result};
 use crate::remote::redacted;
@@ -40,8 +40,7 @@ impl Sources {
     }
 
     pub fn report(&self, place: LineOrigin, error: &str) {
-        let hint = script_hint(error).map_or(String::new(), |hint| format!("\n{hint}"));
-        report(self.describe(place, error) + &hint);
+        report(self.describe(place, &hints::explained(error)));
     }
 
     /// Names the input in an error about one of its lines, and adds `consequence`.

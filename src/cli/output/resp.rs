@@ -1,6 +1,7 @@
 //! `--resp`: RESP2, the bytes that Redis would send.
 
-use super::{Digits, Stdout};
+use super::stdout::Stdout;
+use super::values::Digits;
 use crate::error::Result;
 use crate::reply::{Shape, Token, Tokens};
 

@@ -4,8 +4,9 @@ use comfy_table::{Attribute, Cell, ContentArrangement, Table, presets};
 use unicode_width::UnicodeWidthStr;
 
 use super::rows::{header, lay_out};
-use super::{Stdout, human, peek_aggregate};
-use crate::cli::output::screen;
+use super::stdout::Stdout;
+use super::values::peek_aggregate;
+use super::{human, screen};
 use crate::error::Result;
 use crate::reply::{Token, Tokens};
 use crate::text::number::parse_double;
@@ -23,7 +24,7 @@ const PREVIEW: &str = "preview";
 
 /// Whether the next reply is made of pairs or records.
 pub fn suits(tokens: &mut Tokens) -> Result<bool> {
-    Ok(matches!(peek_aggregate(tokens)?, Some((_, 1..))) && header(tokens)?.len() > 1)
+    Ok(matches!(peek_aggregate(tokens)?, Some((_, 1..))) && header(tokens)?.names.len() > 1)
 }
 
 pub fn print(tokens: &mut Tokens, out: &mut Stdout) -> Result {
@@ -32,9 +33,10 @@ pub fn print(tokens: &mut Tokens, out: &mut Stdout) -> Result {
     })? {
         return human::print(tokens, out);
     }
-    let names: Vec<String> = header(tokens)?.iter().map(|name| printable(name)).collect();
+    let header = header(tokens)?;
+    let names: Vec<String> = header.names.iter().map(|name| printable(name)).collect();
     let (mut rows, mut bytes) = (Vec::<Vec<String>>::new(), 0);
-    lay_out(tokens, names.len(), |row, repeated| {
+    lay_out(tokens, &header, |row, repeated| {
         if rows.len() == ROWS_A_TABLE || bytes > BYTES_A_TABLE {
             draw(names.clone(), std::mem::take(&mut rows), out)?;
             bytes = 0;
@@ -104,7 +106,7 @@ fn lines(cell: &[u8]) -> String {
 
 /// `current_header` spares a script's replies a header each, while their columns stay the same.
 pub fn print_csv(tokens: &mut Tokens, out: &mut Stdout, current_header: &mut Vec<Vec<u8>>) -> Result {
-    let names = header(tokens)?;
+    let header = header(tokens)?;
     let mut writer = csv::WriterBuilder::new()
         .terminator(csv::Terminator::CRLF)
         .flexible(true)
@@ -114,11 +116,11 @@ pub fn print_csv(tokens: &mut Tokens, out: &mut Stdout, current_header: &mut Vec
         csv::ErrorKind::Io(error) => Stdout::own_error(error),
         other => crate::error::Error::unusable(format_args!("{other:?}")),
     };
-    if names != *current_header {
-        writer.write_record(&names).map_err(failed)?;
+    if header.names != *current_header {
+        writer.write_record(&header.names).map_err(failed)?;
+        current_header.clone_from(&header.names);
     }
-    *current_header = names;
-    lay_out(tokens, current_header.len(), |row, _| {
+    lay_out(tokens, &header, |row, _| {
         for cell in row {
             match is_formula(cell) {
                 true => writer.write_field([b"'", &cell[..]].concat()),

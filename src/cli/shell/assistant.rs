@@ -9,9 +9,10 @@ use rustyline::validate::Validator;
 use rustyline::{Context, Helper};
 use unicode_width::UnicodeWidthStr;
 
-use super::Builtin;
+use super::builtin::Builtin;
+use crate::cli::catalog::Catalog;
 use crate::cli::completion::names::Source;
-use crate::cli::completion::syntax::Position;
+use crate::cli::completion::position::Position;
 use crate::cli::completion::{Candidate, suggest};
 use crate::cli::output::screen::{self, DIM};
 use crate::commands;
@@ -20,7 +21,8 @@ use crate::text::quote::{printable, quoted, split};
 /// A longer line is a pasted value, and is not parsed at each keystroke.
 const LONGEST_ASSISTED: usize = 2000;
 
-pub struct Assistant {
+pub struct Assistant<'a> {
+    pub catalog: &'a Catalog,
     /// `None` on a server.
     pub source: Option<Source>,
     pub prompt_width: usize,
@@ -52,7 +54,7 @@ impl Typing {
     }
 }
 
-impl Completer for Assistant {
+impl Completer for Assistant<'_> {
     type Candidate = Pair;
 
     fn complete(&self, line: &str, cursor: usize, _: &Context) -> rustyline::Result<(usize, Vec<Pair>)> {
@@ -61,7 +63,7 @@ impl Completer for Assistant {
         };
         let source = self.source.as_ref();
         let mut found = match words.first().and_then(|name| Builtin::find(name)) {
-            Some(Builtin::Help) => suggest::help_topics(&typed),
+            Some(Builtin::Help) => suggest::help_topics(self.catalog, &typed),
             Some(Builtin::Ls | Builtin::Tree) => {
                 source.map_or(Vec::new(), |source| source.keys(None, &typed))
             }
@@ -106,7 +108,7 @@ impl Hint for SyntaxHint {
     }
 }
 
-impl Hinter for Assistant {
+impl Hinter for Assistant<'_> {
     type Hint = SyntaxHint;
 
     fn hint(&self, line: &str, cursor: usize, _: &Context) -> Option<SyntaxHint> {
@@ -125,12 +127,12 @@ impl Hinter for Assistant {
     }
 }
 
-impl Highlighter for Assistant {
+impl Highlighter for Assistant<'_> {
     fn highlight_hint<'h>(&self, hint: &'h str) -> Cow<'h, str> {
         screen::paint(DIM, hint).into()
     }
 }
 
-impl Validator for Assistant {}
+impl Validator for Assistant<'_> {}
 
-impl Helper for Assistant {}
+impl Helper for Assistant<'_> {}

@@ -11,7 +11,34 @@ use crate::cli::output::report;
 
 /// Words of the Redis commands that take a password. rkv lacks them, but habit will type them.
 const SECRET_WORDS: &[&str] = &["auth", "auth2", "acl"];
-const SECRET_PARTS: &[&str] = &["password", "passwd", "pass=", "-pass", "requirepass", "masterauth", "_auth"];
+/// Parts of the names that people keep secrets under.
+const SECRET_PARTS: &[&str] = &[
+    "password",
+    "passwd",
+    "passphrase",
+    "pass=",
+    "-pass",
+    "_pass",
+    "requirepass",
+    "masterauth",
+    "_auth",
+    "authorization",
+    "token",
+    "secret",
+    "credential",
+    "bearer",
+    "apikey",
+    "api_key",
+    "api-key",
+    "api:key",
+    "accesskey",
+    "access_key",
+    "access-key",
+    "privatekey",
+    "private_key",
+    "private-key",
+    "private key",
+];
 
 /// The lines that outlive the session, which are fewer than those that the up arrow recalls.
 pub struct SavedHistory {
@@ -56,7 +83,7 @@ fn location() -> Option<PathBuf> {
     (!path.as_os_str().is_empty() && (path.is_file() || !path.exists())).then_some(path)
 }
 
-/// Recognises lines that may hold a password.
+/// Recognises lines that may hold a password or another secret.
 pub struct Secrets(Vec<String>);
 
 impl Secrets {
@@ -74,7 +101,7 @@ impl Secrets {
     pub fn may_be_in(&self, line: &str) -> bool {
         let unquoted = crate::text::quote::split(line.as_bytes()).unwrap_or_default().join(&b' ');
         let unquoted = String::from_utf8_lossy(&unquoted);
-        let lowercase = line.to_lowercase();
+        let lowercase = format!("{line} {unquoted}").to_lowercase();
         self.0.iter().any(|password| line.contains(password) || unquoted.contains(password))
             || SECRET_PARTS.iter().any(|part| lowercase.contains(part))
             || lowercase.split_whitespace().any(|word| {

@@ -5,14 +5,16 @@ use std::fs::File;
 use std::io::Read;
 use std::path::PathBuf;
 
-use crate::cli::Status;
+use crate::cli::commit_mode::CommitMode;
 use crate::cli::input::{Parameters, Stdin, Take, read_commands};
-use crate::cli::mode::Mode;
 use crate::cli::options::Options;
 use crate::cli::output::{Printer, Sources};
+use crate::cli::status::Status;
 use crate::error::{Error, Result};
 
-/// Run many commands, from stdin, files or -c, as one transaction
+/// Run many commands as one transaction
+///
+/// The commands come from stdin, from SCRIPT files or from -c, one a line.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:\n  rkv script db.redb -c 'incr hits' -c 'expire hits 60 nx'")]
 pub struct Args {
@@ -20,7 +22,7 @@ pub struct Args {
     #[arg(short = 'c', value_name = "LINE", conflicts_with = "scripts")]
     lines: Vec<OsString>,
     #[command(flatten)]
-    mode: Mode,
+    mode: CommitMode,
     /// The database
     file: OsString,
     /// Files of commands; none, or -, reads stdin
@@ -32,10 +34,12 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self, options: &Options, argv: &[OsString]) -> Result<Status> {
+    pub fn run(self, options: &Options) -> Result<Status> {
         let sources = Sources::new(self.scripts.iter().map(|path| path.display().to_string()).collect());
         let mut printer = Printer::for_script(options.format()?, sources);
-        let parameters = argv.iter().any(|word| word == "--").then(|| Parameters::new(&self.parameters));
+        // clap does not tell a `--` with nothing after it from none.
+        let parameters =
+            std::env::args_os().any(|word| word == "--").then(|| Parameters::new(&self.parameters));
         let readers = self.readers()?;
         let mut target = options.target(&self.file)?;
         if self.lines.is_empty() && self.scripts.is_empty() {

@@ -3,17 +3,17 @@
 mod preview;
 
 use self::preview::{Preview, Question, questions};
-use crate::cli::Status;
 use crate::cli::options::Options;
-use crate::cli::output::{Format, Printer, print_text};
+use crate::cli::output::{Format, Printer, print_text, tsv_field};
 use crate::cli::selection::{Selection, pipeline};
+use crate::cli::status::Status;
 use crate::commands::{self, Handler};
 use crate::engine::{Batch, Target};
 use crate::error::{Error, LineOrigin, Result};
 use crate::reply::{Replies, Reply, Shape};
 use crate::store::{Kind, Millis, Reader, Record};
 use crate::sys::progress_bar::ProgressBar;
-use crate::text::quote::{printable, quoted};
+use crate::text::quote::printable;
 
 const COLUMNS: &str = "key type length ttl preview";
 const KEYS_A_PIPELINE: usize = 1000;
@@ -56,6 +56,10 @@ impl Args {
         listing.out.close(list, listing.rows)?;
         match (listing.format, listing.rows) {
             (Format::Terminal, 0) => print_text(&format!("{}\n", self.keys.why_empty()))?,
+            // Each row has been made into its line already, which is quicker than laying it out.
+            (Format::Lines | Format::Tsv, _) => {
+                Printer::for_one_reply(Format::Raw).print(&listing.out, false)?
+            }
             (format, _) => Printer::for_one_reply(format).print(&listing.out, false)?,
         }
         Ok(Status::DONE)
@@ -136,14 +140,12 @@ impl Listing {
         // Rounded as TTL rounds it.
         let seconds = left.map(|left| left.saturating_add(500) / 1000);
         let out = &mut self.out;
-        if self.format == Format::Lines {
-            let is_plain = !key.starts_with(b"\"") && !key.iter().any(|byte| b"\t\r\n".contains(byte));
-            let key = if is_plain { key } else { &quoted(key).into_bytes() };
+        if matches!(self.format, Format::Lines | Format::Tsv) {
             let (mut length, mut ttl) = (itoa::Buffer::new(), itoa::Buffer::new());
             let length = preview.length.map_or("", |number| length.format(number));
             let ttl = seconds.map_or("", |number| ttl.format(number));
-            let rest = [type_name, length, ttl, &preview.text].map(str::as_bytes);
-            return out.bulk([key, rest[0], rest[1], rest[2], rest[3]].join(&b'\t'));
+            let [type_name, length, ttl, text] = [type_name, length, ttl, &preview.text].map(str::as_bytes);
+            return out.bulk([&tsv_field(key), type_name, length, ttl, &tsv_field(text)].join(&b'\t'));
         }
         let number = |out: &mut Replies, number: Option<i64>| match number {
             Some(number) => out.int(number),

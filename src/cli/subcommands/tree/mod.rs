@@ -7,11 +7,11 @@ use indicatif::HumanCount;
 use unicode_width::UnicodeWidthStr;
 
 use self::fold::{DEEPEST, Folder, Node};
-use crate::cli::Status;
 use crate::cli::options::Options;
 use crate::cli::output::screen::{self, BOLD, DIM, paint};
 use crate::cli::output::{Format, Printer, Stdout, print_text};
 use crate::cli::selection::Selection;
+use crate::cli::status::Status;
 use crate::error::Result;
 use crate::reply::{Replies, Shape};
 use crate::text::quote::printable;

@@ -12,16 +12,16 @@ use crate::remote;
 use crate::reply::Replies;
 
 #[derive(Debug, Clone, Copy, clap::Args)]
-pub struct Mode {
-    /// Skip failed commands and commit the rest
+pub struct CommitMode {
+    /// Report and skip what fails, and commit the rest
     #[arg(long)]
-    keep_going: bool,
+    pub keep_going: bool,
     /// Commit and reply as commands arrive, for input that does not end
     #[arg(long)]
     stream: bool,
 }
 
-impl Mode {
+impl CommitMode {
     pub fn run(
         self,
         file: &OsStr,

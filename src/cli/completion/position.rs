@@ -3,6 +3,7 @@
 //! A syntax line is written for people and is no strict grammar, so this errs toward offering more.
 
 use crate::commands::Command;
+use crate::text::syntax::{self, Part, REPEAT};
 
 #[derive(Debug)]
 struct Word {
@@ -12,6 +13,7 @@ struct Word {
     /// How many brackets it is in.
     depth: usize,
     link: Link,
+    is_placeholder: bool,
 }
 
 /// How a word relates to the one before it.
@@ -23,16 +25,52 @@ enum Link {
     AfterBracket,
 }
 
-const REPEAT: &str = "...";
-const PUNCTUATION: [char; 8] = [' ', '|', '[', ']', '<', '>', '(', ')'];
-
 impl Word {
-    fn is_placeholder(&self) -> bool {
-        self.text.contains(|character: char| character.is_ascii_lowercase())
+    fn is_keyword(&self) -> bool {
+        !self.is_placeholder && self.text != REPEAT
+    }
+}
+
+/// A form's words in a row, which is how a position moves through them.
+struct Flattened {
+    form: &'static str,
+    words: Vec<Word>,
+    /// Where the latest word ends in the form.
+    offset: usize,
+    /// The link of the next word.
+    link: Link,
+}
+
+impl Flattened {
+    fn add(&mut self, parts: &[Part], depth: usize) {
+        for part in parts {
+            match part {
+                Part::Keyword(text) => self.add_word(text, depth, false),
+                Part::Placeholder(text) => self.add_word(text, depth, true),
+                Part::Choice(phrases) => {
+                    for (at, phrase) in phrases.iter().enumerate() {
+                        self.link = if at > 0 { Link::Alternative } else { self.link };
+                        self.add(phrase, depth);
+                    }
+                }
+                Part::Optional(inside) | Part::Repeated(inside) => {
+                    self.link = Link::OpensBracket;
+                    self.add(inside, depth + 1);
+                    if matches!(part, Part::Repeated(_)) {
+                        self.add_word(REPEAT, depth + 1, false);
+                    }
+                    self.link = Link::AfterBracket;
+                }
+            }
+        }
     }
 
-    fn is_keyword(&self) -> bool {
-        !self.is_placeholder() && self.text != REPEAT
+    fn add_word(&mut self, text: &str, depth: usize, is_placeholder: bool) {
+        let Some(at) = self.form[self.offset..].find(text).map(|at| self.offset + at) else { return };
+        let start = self.form[..at].trim_end_matches('[').len();
+        self.offset = at + text.len();
+        let link = std::mem::replace(&mut self.link, Link::Follows);
+        self.words.push(Word { text: &self.form[at..self.offset], start, depth, link, is_placeholder });
     }
 }
 
@@ -59,23 +97,9 @@ impl Position {
     }
 
     fn start_of(form: &'static str) -> Self {
-        let (mut words, mut depth, mut offset) = (Vec::new(), 0usize, 0);
-        let (mut link, mut start) = (Link::Follows, None);
-        for piece in form.split_inclusive(PUNCTUATION) {
-            let text = piece.trim_end_matches(PUNCTUATION);
-            if !text.is_empty() {
-                words.push(Word { text, start: start.take().unwrap_or(offset), depth, link });
-                link = Link::Follows;
-            }
-            match piece.as_bytes().last() {
-                Some(b'[') => (depth, link, start) = (depth + 1, Link::OpensBracket, start.or(Some(offset))),
-                Some(b']') => (depth, link) = (depth.saturating_sub(1), Link::AfterBracket),
-                Some(b'|') => link = Link::Alternative,
-                _ => {}
-            }
-            offset += piece.len();
-        }
-        Self { form, words, at: 0, used: Vec::new() }
+        let mut flat = Flattened { form, words: Vec::new(), offset: 0, link: Link::Follows };
+        flat.add(&syntax::parse(form), 0);
+        Self { form, words: flat.words, at: 0, used: Vec::new() }
     }
 
     /// The name that the syntax gives to the next argument, if that may be data.
@@ -87,7 +111,7 @@ impl Position {
         let next = self.words.get(self.at).filter(|word| word.link == Link::Follows && word.text != REPEAT);
         let is_value = self.at.checked_sub(1).is_none_or(|before| self.words[before].is_keyword());
         match next {
-            Some(word) if word.is_placeholder() => return Vec::new(),
+            Some(word) if word.is_placeholder => return Vec::new(),
             Some(_) if is_value => {
                 return self.words[self.at..self.end_of_choice(self.at)]
                     .iter()
@@ -125,7 +149,7 @@ impl Position {
         while let Some(word) = self.words.get(at)
             && word.depth > 0
             && word.link == Link::Follows
-            && word.is_placeholder()
+            && word.is_placeholder
         {
             parts.push(word.text);
             at += 1;
@@ -140,7 +164,7 @@ impl Position {
 
     fn take(&mut self, arg: &[u8]) {
         let must_be_data =
-            self.words.get(self.at).is_some_and(|word| word.link == Link::Follows && word.is_placeholder());
+            self.words.get(self.at).is_some_and(|word| word.link == Link::Follows && word.is_placeholder);
         let keyword = if must_be_data { None } else { self.keyword(arg) };
         if let Some(at) = keyword.or_else(|| self.next_placeholder()) {
             self.used.push(at);
@@ -168,7 +192,7 @@ impl Position {
                 Link::OpensBracket => word.depth == 1,
                 link => link == Link::AfterBracket && word.depth <= depth,
             };
-            let choice = (at..self.end_of_choice(at)).find(|&at| self.words[at].is_placeholder());
+            let choice = (at..self.end_of_choice(at)).find(|&at| self.words[at].is_placeholder);
             if is_reachable && (choice.is_some() || word.depth == 0 && word.is_keyword()) {
                 return choice;
             }
@@ -189,7 +213,7 @@ impl Position {
         }
         // What follows the last alternative is its own in `[NX|IFEQ old]`, and shared in `BEFORE|AFTER pivot`.
         let is_theirs = |word: &&Word| match depth {
-            0 => self.words[taken].is_placeholder() && word.is_placeholder() && word.link == Link::Follows,
+            0 => self.words[taken].is_placeholder && word.is_placeholder && word.link == Link::Follows,
             _ => word.depth > depth || word.depth == depth && word.link != Link::OpensBracket,
         };
         end + self.words[end..].iter().take_while(is_theirs).count()
