@@ -1,43 +1,25 @@
-//! The file: opening and locking it, and the counted trees that hold everything in it.
+//! The database file, in four layers. Each uses only those before it:
+//! `file` stores numbered rows, `btree` makes counted trees of them, `keys` has transactions and
+//! the keys, and `maintenance` checks and rebuilds a whole file.
 //!
-//! This is the only layer that knows redb. docs/file-format.md describes the bytes.
+//! docs/file-format.md describes the bytes.
 
-mod backend;
-mod budget;
-mod create;
-mod cursor;
-mod database;
-mod deferred;
-mod disk;
-mod entries;
+mod btree;
 mod file;
-mod file_status;
-mod forest;
-mod keyspace;
+mod keys;
 mod maintenance;
-mod manifest;
-mod node;
-mod open;
-mod overlay;
-mod pager;
-mod record;
-mod rows;
-mod salvage;
-mod tree;
 
-pub use budget::WorkOrder;
-pub use cursor::{Cursor, Direction};
-pub use database::{Clock, Database, Done, Intent};
-pub use disk::is_catching_panics;
-pub use entries::{Entries, Entry};
-pub use file::{byte_lock, waiters};
-pub use keyspace::{DbIndex, Fingerprint, Keys, Reader, Writer};
-pub use maintenance::{Findings, Overwrite};
-pub use manifest::FORMAT_VERSION;
-pub use record::{Kind, Record, Trees, deadline_key, from_msgpack, split_deadline_key, to_msgpack};
-pub use rows::Rows;
-pub use salvage::Loss;
-pub use tree::Tree;
+pub use btree::budget::WorkOrder;
+pub use btree::cursor::{Cursor, Direction};
+pub use btree::entries::{Entries, Entry};
+pub use btree::tree::Tree;
+pub use file::{FORMAT_VERSION, byte_lock, is_catching_panics, waiters};
+pub use keys::record::{Kind, Record, Trees, deadline_key, from_msgpack, split_deadline_key, to_msgpack};
+pub use keys::rows::Rows;
+pub use keys::{Clock, Database, DbIndex, Done, Fingerprint, Intent, Keys, Millis, Reader, Writer};
+pub use maintenance::{Backup, Findings, Loss, Overwrite, Sweeper};
 
-/// A moment in Unix milliseconds.
-pub type Millis = i64;
+// For the waiters and byte locks.
+#[allow(unused_imports)]
+use file::file_status;
+use file::paths as open;

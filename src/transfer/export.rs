@@ -71,6 +71,7 @@ impl Export<'_> {
             Format::Rdb => Encoder::Rdb(rdb::FileWriter::new()?),
         };
         if self.salvage {
+            db.lost_commits().map_or(Ok(()), |loss| omissions.note(format_args!("lost: {loss}")))?;
             for index in self.selection.databases() {
                 db.select(index);
                 let losses = db.salvage(|db, key, record| match self.selection.matches(key) {

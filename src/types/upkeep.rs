@@ -1,7 +1,7 @@
 //! What `check` and `compact` need to know about each type's values.
 
 use crate::error::{Error, Result};
-use crate::store::{Kind, Reader, Record, Writer, deadline_key};
+use crate::store::{Kind, Reader, Record, Sweeper, Writer, deadline_key};
 use crate::types::Value;
 use crate::types::bloom::Bloom;
 use crate::types::hash::{Field, Hash};
@@ -52,8 +52,12 @@ fn deadlines_agree(db: &mut Reader, record: &Record<&[u8]>) -> Result<bool> {
     Ok(indexed == by_deadline.len())
 }
 
+/// Only hashes have deadlines inside, and those that ever had one are marked.
+pub const SWEEPER: Sweeper =
+    Sweeper { applies_to: |record| record.kind == Kind::Hash && record.variant, sweep: sweep_hash };
+
 /// Drops the expired fields of the hash under `key`.
-pub fn sweep_hash(db: &mut Writer, key: &[u8]) -> Result {
+fn sweep_hash(db: &mut Writer, key: &[u8]) -> Result {
     let mut hash = Hash::open_or_empty(db, key)?;
     hash.sweep(db, u64::MAX)?;
     hash.save(db, key)

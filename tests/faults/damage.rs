@@ -1,14 +1,29 @@
 //! Flipped bits and truncations of a file that holds every type.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
 
 use fastrand::Rng;
+use predicates::str::contains;
 
 use crate::every_type::samples;
 use crate::support::{DB, Sandbox, scale};
 use crate::{confined, text};
 
 const PAGE: usize = 4096;
+/// Where a new file has its log, and the sectors that say where that is and how much of it is durable.
+const LOG: Range<usize> = PAGE..PAGE + (128 << 10);
+const LAYOUT_AND_MARK: [usize; 2] = [512, 1024];
+
+fn large_write() -> String {
+    format!("set large {}", "x".repeat(LOG.len()))
+}
+
+/// Where the records in the log end.
+fn log_end(file: &[u8]) -> usize {
+    LOG.start + u64::from_le_bytes(*file[LAYOUT_AND_MARK[1] + 8..].first_chunk().unwrap()) as usize
+}
 
 struct Victim {
     sandbox: Sandbox,
@@ -25,9 +40,16 @@ impl Victim {
             let make: String = half.iter().map(|sample| &*sample.make).collect();
             sandbox.script(&["-q"], format!("{make}set version {version}\n")).success();
         }
+        // The first commit made the file and the second is folded into redb here. The rest stay in the log.
+        sandbox.script(&["-q"], format!("set version {}", "x".repeat(LOG.len()))).success();
+        sandbox
+            .script(&["-q"], samples.iter().map(|sample| &*sample.change).take(4).collect::<String>())
+            .success();
+        sandbox.run("set version earlier").success();
         sandbox.run("set version last").success();
         let reads: String = samples.iter().map(|sample| &*sample.read).collect();
         std::fs::write(sandbox.path("reads"), format!("get version\n{reads}")).unwrap();
+        std::fs::write(sandbox.path("large-write"), large_write()).unwrap();
         let replies = sandbox.rkv(&["script", DB, "reads"]).assert().success().get_output().stdout.clone();
         Self { bytes: std::fs::read(sandbox.path(DB)).unwrap(), sandbox, replies, tally: BTreeMap::new() }
     }
@@ -51,7 +73,9 @@ impl Victim {
         std::fs::write(self.sandbox.path(DB), bytes).unwrap();
         let read = || self.run(&["script", DB, "reads"], &self.replies, damage);
         let could_read = read();
-        let wrote = self.run(&["setrange", DB, "another", "0", &"x".repeat(20_000)], b"20000\n", damage);
+        // One write goes to the log, and the other has it folded into redb.
+        let logged = self.run(&["set", DB, "another", "x"], b"OK\n", damage);
+        let wrote = self.run(&["script", DB, "large-write"], b"OK\n", damage) && logged;
         assert!(!could_read || read(), "{damage}: a write spread it");
         let outcome = match (could_read, wrote) {
             (true, true) => "harmless",
@@ -69,7 +93,7 @@ impl Victim {
 
     /// Where the pages that start with this byte are: 1 for redb's leaves, 2 for its branches.
     fn pages(&self, kind: u8) -> Vec<usize> {
-        (PAGE..self.bytes.len()).step_by(PAGE).filter(|&page| self.bytes[page] == kind).collect()
+        (LOG.end..self.bytes.len()).step_by(PAGE).filter(|&page| self.bytes[page] == kind).collect()
     }
 
     /// Where the 8-byte page numbers in branches are.
@@ -86,7 +110,7 @@ impl Victim {
 fn a_flipped_bit_or_a_truncation_never_gives_a_wrong_reply() {
     std::thread::scope(|scope| {
         for seed in 0..4 {
-            scope.spawn(move || damage_at_random(seed, scale(20, 2500)));
+            scope.spawn(move || damage_at_random(seed, scale(20, 2800)));
         }
     });
 }
@@ -96,8 +120,8 @@ fn damage_at_random(seed: u64, rounds: u32) {
     let (leaves, branches, pointers) = (victim.pages(1), victim.pages(2), victim.pointers());
     let len = victim.bytes.len();
     for round in 0..rounds {
-        // Most bytes are data or free space, so half of the flips aim at redb's structures.
-        let offset = match round % 10 {
+        // Most bytes are data or free space, so most flips aim at redb's structures and the log.
+        let offset = match round % 14 {
             0 => {
                 let cut = if rng.bool() { rng.usize(1..len) } else { rng.usize(1..len / PAGE) * PAGE };
                 let start = victim.bytes[..cut].to_vec();
@@ -108,6 +132,8 @@ fn damage_at_random(seed: u64, rounds: u32) {
             2 => rng.choice(&pointers).unwrap() + rng.choice([0, 0, 7]).unwrap(),
             3 => rng.choice(&branches).unwrap() + rng.usize(..64),
             4 | 5 => rng.choice(&leaves).unwrap() + rng.usize(..128),
+            6..9 => rng.usize(LOG.start..log_end(&victim.bytes)),
+            9 => rng.choice(LAYOUT_AND_MARK).unwrap() + rng.usize(..32),
             _ => rng.usize(..len),
         };
         victim.flip(offset, rng.u8(..8));
@@ -129,12 +155,12 @@ fn a_refused_write_leaves_the_file_readable_whichever_page_is_damaged() {
     sandbox.script(&["-q"], (0..600).map(|n| format!("set k{n} value\n")).collect::<String>()).success();
     sandbox.run("set k last").success();
     let (sound, mut refused) = (std::fs::read(sandbox.path(DB)).unwrap(), 0);
-    for page in (PAGE..sound.len()).step_by(PAGE) {
+    for page in (LOG.end..sound.len()).step_by(PAGE) {
         let mut bytes = sound.clone();
         bytes[page] ^= 0x40;
         std::fs::write(sandbox.path(DB), bytes).unwrap();
         if sandbox.run("get k").try_success().is_ok() {
-            refused += u32::from(sandbox.run("set another 1").try_success().is_err());
+            refused += u32::from(sandbox.script(&["-q"], large_write()).try_success().is_err());
             sandbox.run("get k").success().stdout("last\n");
         }
     }
@@ -147,7 +173,7 @@ fn pointers_that_claim_gigabytes_or_go_in_circles_are_survived() {
     for is_circle in [false, true] {
         let mut bytes = victim.bytes.clone();
         for at in victim.pointers().into_iter().skip(1).step_by(2) {
-            let number = if is_circle { (at / PAGE - 1) as u64 } else { 20 << 59 };
+            let number = if is_circle { ((at - LOG.end) / PAGE) as u64 } else { 20 << 59 };
             bytes[at..at + 8].copy_from_slice(&number.to_le_bytes());
         }
         victim.suffer(&bytes, "pointers");
@@ -155,5 +181,51 @@ fn pointers_that_claim_gigabytes_or_go_in_circles_are_survived() {
             let output = confined(&victim.sandbox, &[command, DB]);
             assert_eq!(output.status.code(), Some(3), "{command}: {output:?}");
         }
+    }
+}
+
+/// A file whose last two commits are in the log.
+fn with_logged_commits() -> (Sandbox, Vec<u8>) {
+    let sandbox = Sandbox::new();
+    for line in ["mset a first z kept", "set a second", "set a third"] {
+        sandbox.run(line).success();
+    }
+    let bytes = std::fs::read(sandbox.path(DB)).unwrap();
+    (sandbox, bytes)
+}
+
+#[test]
+fn no_flip_in_an_acknowledged_commit_takes_the_file_back_in_time() {
+    let (sandbox, sound) = with_logged_commits();
+    let database = rkv::store::Database::new(sandbox.path(DB));
+    let file = std::fs::File::options().write(true).open(sandbox.path(DB)).unwrap();
+    let (marks, mut refused) = (LAYOUT_AND_MARK.into_iter().flat_map(|at| at..at + 32), 0);
+    for offset in (LOG.start..log_end(&sound)).chain(marks) {
+        for bit in 0..8 {
+            file.write_all_at(&[sound[offset] ^ 1 << bit], offset as u64).unwrap();
+            match database.read(|db| Ok(db.get(b"a")?.map(|record| record.bytes.to_vec()))) {
+                Ok(value) => assert_eq!(value.as_deref(), Some(&b"third"[..]), "bit {bit} of byte {offset}"),
+                Err(error) => refused += u32::from(error.exit_status() == 3),
+            }
+        }
+        file.write_all_at(&[sound[offset]], offset as u64).unwrap();
+    }
+    assert!(refused > 1000, "{refused}");
+}
+
+#[test]
+fn salvage_goes_back_to_before_a_damaged_commit_and_says_so() {
+    let (sandbox, sound) = with_logged_commits();
+    // The last byte is the manifest's. A record's length follows its generation.
+    let second = LOG.start + 32 + u32::from_le_bytes(*sound[LOG.start + 8..].first_chunk().unwrap()) as usize;
+    for offset in [second + 8, log_end(&sound) - 1] {
+        let mut bytes = sound.clone();
+        bytes[offset] ^= 1;
+        std::fs::write(sandbox.path(DB), bytes).unwrap();
+        sandbox.run("get a").code(3);
+        sandbox.run("set a new").code(3);
+        sandbox.rkv(&["check", DB]).assert().code(3).stdout(contains("latest commits"));
+        let saved = sandbox.rkv(&["export", "--salvage", DB]).assert().stderr(contains("latest commits"));
+        saved.stdout(contains("second")).stdout(contains("kept"));
     }
 }

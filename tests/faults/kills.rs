@@ -89,6 +89,47 @@ fn a_killed_script_is_whole_or_absent() {
 }
 
 #[test]
+fn killed_writers_that_overlap_and_fold_the_log_lose_nothing_acknowledged() {
+    let (sandbox, args) = with_script();
+    // The log holds four of these.
+    sandbox
+        .shell("(echo -n 'set noise '; head -c 15000 /dev/urandom | od -An -tx1 | tr -d ' \\n') >> script")
+        .success();
+    let writer = || {
+        let (mut gunner, mut replied, mut tried) = (Gunner::new(&sandbox), 0, 0);
+        while gunner.hits < scale(10, 150) {
+            let output = gunner.fire(&sandbox, &args, Signal::KILL);
+            let told = text(&output.stdout).lines().next().map_or(0, |count| count.parse().unwrap());
+            assert!(count(&sandbox) >= told);
+            (replied, tried) = (replied + u64::from(told > 0), tried + 1);
+        }
+        (replied, tried)
+    };
+    let tallies = std::thread::scope(|scope| {
+        [(); 3].map(|()| scope.spawn(writer)).map(|thread| thread.join().unwrap())
+    });
+    let (replied, tried) = tallies.iter().fold((0, 0), |sum, tally| (sum.0 + tally.0, sum.1 + tally.1));
+    assert!((replied..=tried).contains(&count(&sandbox)));
+    sandbox.rkv(&args).assert().success();
+    sandbox.rkv(&["check", DB]).assert().success();
+}
+
+#[test]
+fn a_kill_during_the_upgrade_of_an_old_file_loses_nothing() {
+    let (sandbox, args) = with_script();
+    let mut gunner = Gunner::new(&sandbox);
+    while gunner.hits < scale(15, 400) {
+        std::fs::write(sandbox.path(DB), include_bytes!("../formats/1/one-key.redb")).unwrap();
+        let output = gunner.fire(&sandbox, &args, Signal::KILL);
+        let found = count(&sandbox);
+        assert!(found == 1 || found == 0 && output.stdout.is_empty());
+        sandbox.rkv(&args).assert().success();
+        assert_eq!((count(&sandbox), &*sandbox.reply("get greeting")), (found + 1, "hello"));
+        sandbox.rkv(&["check", DB]).assert().success();
+    }
+}
+
+#[test]
 fn a_kill_while_the_file_is_made_leaves_it_empty_or_whole() {
     let (sandbox, args) = with_script();
     let mut gunner = Gunner::new(&sandbox);

@@ -7,10 +7,13 @@ use std::time::Duration;
 use predicates::str::contains;
 use redb::StorageBackend;
 use redb::backends::FileBackend;
+use rkv::store::Database;
 use rustix::process::{Pid, Signal, kill_process};
 
 use crate::support::{DB, Sandbox, scale};
 use crate::text;
+
+const TURN: u64 = (1 << 62) + 1001;
 
 /// A database whose writer's lock is held, as by a process that was stopped.
 fn held() -> (Sandbox, FileBackend) {
@@ -18,7 +21,7 @@ fn held() -> (Sandbox, FileBackend) {
     sandbox.run("set k old").success();
     let holder =
         FileBackend::new(std::fs::File::options().read(true).write(true).open(sandbox.path(DB)).unwrap());
-    holder.lock_range(Included(1 << 62), Included(1 << 62)).unwrap();
+    holder.lock_range(Included(TURN), Included(TURN)).unwrap();
     (sandbox, holder)
 }
 
@@ -44,18 +47,32 @@ fn a_stopped_writer_times_out_other_writers_and_no_reader() {
 }
 
 #[test]
-fn a_writer_leaves_tidying_to_one_that_waits_even_if_that_one_never_comes() {
-    let (sandbox, other) = held();
-    let is_tidy = || std::fs::read(sandbox.path(DB)).unwrap()[9] & 2 == 0;
-    let queue = Included((1 << 62) + 1000);
-    other.lock_shared_range(queue, queue).unwrap();
-    other.unlock_range(Included(1 << 62), Included(1 << 62)).unwrap();
-    sandbox.run("set k new").success();
-    assert!(!is_tidy());
-    other.close().unwrap();
-    assert_eq!(sandbox.reply("get k"), "new");
-    sandbox.run("set k newer").success();
-    assert!(is_tidy());
+fn a_read_that_may_not_wait_works_beside_a_writer() {
+    let sandbox = Sandbox::new();
+    // Every other value is too large for the log, so that redb is written too.
+    let line = format!(
+        "rkv -q set db.redb k v; head -c 140000 /dev/urandom > large
+        (until [ -e stop ]; do rkv -q incr db.redb n; rkv -qx set db.redb large < large; done) &
+        trap 'touch stop; wait' EXIT
+        for i in $(seq {}); do rkv -q --timeout 0 get db.redb k; done",
+        scale(60, 3000)
+    );
+    sandbox.shell(&line).success().stderr("");
+}
+
+#[test]
+fn a_snapshot_outlasts_the_folding_and_reuse_of_the_log() {
+    let sandbox = Sandbox::new();
+    sandbox.script(&["-q"], (0..2000).map(|n| format!("set k{n} old\n")).collect::<String>()).success();
+    sandbox.run("set k1500 logged").success();
+    let read = Database::new(sandbox.path(DB)).read(|db| {
+        for round in 0..4 {
+            let noise = format!("head -c 50000 /dev/urandom | rkv -qx set db.redb noise{round}");
+            sandbox.shell(&format!("{noise}; rkv -q mset db.redb k1500 new k7 new")).success();
+        }
+        Ok([db.get(b"k1500")?.unwrap().bytes.to_vec(), db.get(b"k7")?.unwrap().bytes.to_vec()])
+    });
+    assert_eq!(read.unwrap(), [&b"logged"[..], b"old"]);
 }
 
 #[test]

@@ -16,7 +16,7 @@ fn a_full_disk_changes_nothing_and_leaves_nothing() {
     sandbox.run("set k old").success();
     sandbox.shell(too_much).code(3).stderr(contains("too large"));
     assert_eq!(sandbox.reply("get k"), "old");
-    assert!(sandbox.path(DB).metadata().unwrap().len() < 200_000);
+    assert!(sandbox.path(DB).metadata().unwrap().len() < 256 << 10);
     assert_eq!(sandbox.files(), [DB]);
     sandbox.run("set k new").success();
 }

@@ -7,6 +7,7 @@ use crate::cli::options::Options;
 use crate::cli::output::print_text;
 use crate::error::{Error, Result};
 use crate::store::Findings;
+use crate::sys::progress_bar::ProgressBar;
 use crate::text::quote::printable;
 use crate::types::upkeep::verify_value;
 
@@ -24,7 +25,10 @@ pub struct Args {
 impl Args {
     pub fn run(self, options: &Options) -> Result<Status> {
         let database = options.file_only(&self.file)?;
-        let Findings { sound_keys, losses, faults } = database.check(verify_value)?;
+        let mut bar = None;
+        let on_key =
+            move |total| bar.get_or_insert_with(|| ProgressBar::new("checking", Some(total))).advance(1);
+        let Findings { sound_keys, losses, faults } = database.check(verify_value, on_key)?;
         let lines = faults.into_iter().chain(losses.iter().map(ToString::to_string));
         let report: String = lines.map(|line| printable(line.as_bytes()) + "\n").collect();
         if report.is_empty() {

@@ -10,6 +10,7 @@ use crate::codec::{Omissions, each_block};
 use crate::error::{Error, Result};
 use crate::remote::is_server;
 use crate::spill::spool::Spool;
+use crate::store::Reader;
 use crate::text::quote::is_control;
 use crate::transfer::{Export, Format, Loader, Loading, Selection, in_scratch, server};
 
@@ -69,8 +70,8 @@ impl Args {
         let export = Export { format, selection, salvage: self.salvage };
         if !is_server(&self.file) {
             let database = options.database(&self.file);
-            database.must_exist()?;
-            return database.read(|db| export.write(db, omissions));
+            let write = |db: &mut Reader| export.write(db, omissions);
+            return if self.salvage { database.read_damaged(write) } else { database.read_existing(write) };
         }
         if self.salvage {
             return Err(Error::usage("--salvage is for a file, not a server"));

@@ -1,14 +1,14 @@
 //! Verifies redb's pages, every node, and that counts and indexes agree with the keys.
 
-use redb::ReadableTableMetadata;
-
+use super::salvage::{Loss, tolerant};
 use crate::error::{Error, Result};
-use crate::store::backend::Role;
-use crate::store::disk::Disk;
-use crate::store::open::Snapshot;
-use crate::store::salvage::tolerant;
-use crate::store::{Database, DbIndex, Loss, Reader, Record, deadline_key};
-use crate::sys::progress_bar::ProgressBar;
+use crate::store::file::disk::EVERY_ROW;
+use crate::store::file::open::verify_redb;
+use crate::store::keys::record::{Record, deadline_key};
+use crate::store::keys::{Database, DbIndex, Reader};
+
+/// Checks what only a value's type knows about it.
+type VerifyValue = fn(&mut Reader, &Record<&[u8]>) -> Result;
 
 #[derive(Debug, Default)]
 pub struct Findings {
@@ -20,22 +20,19 @@ pub struct Findings {
 }
 
 impl Database {
-    /// Changes nothing. `verify_value` checks what only a value's type knows about it.
-    pub fn check(&self, verify_value: fn(&mut Reader, &Record<&[u8]>) -> Result) -> Result<Findings> {
-        self.must_exist()?;
-        let mut findings = self.read(|db| check_keys(db, verify_value))?;
-        if let Err(why) = self
-            .guarded(|patience| tolerant(|| Snapshot::open(&self.path, Role::Checker, patience).map(drop)))?
-        {
+    /// Changes nothing. `on_key` is called for each key, with how many there are.
+    pub fn check(&self, verify_value: VerifyValue, on_key: impl FnMut(u64)) -> Result<Findings> {
+        let mut findings = self.read_damaged(|db| check_keys(db, verify_value, on_key))?;
+        if let Err(why) = self.naming_file(|| tolerant(|| verify_redb(&self.path, self.patience())))? {
             findings.faults.push(format!("redb's own check fails: {why}"));
         }
         Ok(findings)
     }
 }
 
-fn check_keys(db: &mut Reader, verify_value: fn(&mut Reader, &Record<&[u8]>) -> Result) -> Result<Findings> {
+fn check_keys(db: &mut Reader, verify_value: VerifyValue, mut on_key: impl FnMut(u64)) -> Result<Findings> {
     let total = db.manifest.spaces.iter().map(|space| space.keys.len()).sum();
-    let (mut findings, mut progress) = (Findings::default(), ProgressBar::new("checking", Some(total)));
+    let mut findings = Findings { faults: Vec::from_iter(db.lost_commits()), ..Findings::default() };
     // The manifest is a row too.
     let mut rows = 1;
     for index in DbIndex::all() {
@@ -45,7 +42,7 @@ fn check_keys(db: &mut Reader, verify_value: fn(&mut Reader, &Record<&[u8]>) -> 
         let (mut ending, mut previous) = (0, None::<Vec<u8>>);
         let mut is_in_order = true;
         let survey = db.survey(|db, name, record| {
-            progress.advance(1);
+            on_key(total);
             is_in_order &= previous.replace(name.to_vec()).is_none_or(|previous| *previous < *name);
             if let Some(end) = record.end().filter(|_| index_nodes.is_ok()) {
                 ending += 1;
@@ -67,11 +64,17 @@ fn check_keys(db: &mut Reader, verify_value: fn(&mut Reader, &Record<&[u8]>) -> 
         rows += survey.nodes + index_nodes.unwrap_or(0);
         findings.losses.extend(survey.losses);
     }
-    if let Disk::Snapshot(table) = &db.forest.pager.disk
-        && findings.losses.is_empty()
-        && table.len()? != rows
-    {
-        findings.faults.push(format!("the file has {} rows, and its keys account for {rows}", table.len()?));
+    if findings.losses.is_empty() {
+        let mut stored = 0;
+        let count = |_, _| {
+            stored += 1;
+            true
+        };
+        findings.faults.extend(match tolerant(|| db.buffer.pager.disk.scan(EVERY_ROW, true, count))? {
+            Ok(()) => (stored != rows)
+                .then(|| format!("the file has {stored} rows, and its keys account for {rows}")),
+            Err(why) => Some(why),
+        });
     }
     Ok(findings)
 }

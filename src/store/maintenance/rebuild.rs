@@ -1,108 +1,80 @@
 //! Writes every live key afresh into full nodes: in place to compact, elsewhere to back up.
 
-use std::path::Path;
+use crate::error::Result;
+use crate::store::btree::cursor::Cursor;
+use crate::store::btree::tree::Tree;
+use crate::store::keys::manifest::Space;
+use crate::store::keys::record::{Record, deadline_key};
+use crate::store::keys::{Database, DbIndex, Intent, Reader, Writer};
 
-use redb::{CompactionError, CompactionMode};
-
-use crate::error::{Error, Result};
-use crate::store::create::flush_name;
-use crate::store::file_status::FileStatus;
-use crate::store::manifest::Space;
-use crate::store::open::{builder, folder_of, open_to_write};
-use crate::store::{Cursor, Database, DbIndex, Intent, Kind, Reader, Record, Tree, Writer, deadline_key};
-use crate::sys::progress_bar::ProgressBar;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Overwrite {
-    Refuse,
-    Allow,
+/// How to drop the parts of a value that have deadlines of their own, which only its type knows.
+#[derive(Clone, Copy)]
+pub struct Sweeper {
+    pub applies_to: fn(&Record<&[u8]>) -> bool,
+    /// Drops the expired parts of the value under a key.
+    pub sweep: fn(&mut Writer, &[u8]) -> Result,
 }
 
 impl Database {
-    /// `sweep_hash` drops the expired fields of the hash under a key.
-    pub fn compact(&self, sweep_hash: fn(&mut Writer, &[u8]) -> Result) -> Result {
-        self.must_exist()?;
-        self.transact(Intent::Write, |db| {
-            let mut rebuild = Rebuild::new(None, db);
-            DbIndex::all().try_for_each(|index| rebuild.space(index, sweep_hash))
-        })?;
-        self.guarded(|patience| {
-            while let Some(backend) = open_to_write(&self.path, patience)? {
-                // redb moves pages only while nobody is reading.
-                match builder().create_with_backend(backend)?.compact(CompactionMode::Maximum) {
-                    Err(CompactionError::TransactionInProgress) => patience.pause()?,
-                    compacted => return compacted.map(drop).map_err(|error| redb::Error::from(error).into()),
-                }
-            }
-            Ok(())
-        })
-    }
-
-    /// Copies one snapshot to `destination`, which appears whole or not at all.
-    pub fn back_up(&self, destination: &Path, overwrite: Overwrite) -> Result {
-        self.must_exist()?;
-        let shown = destination.display();
-        let identity = |path: &Path| FileStatus::at(path).ok().map(|file| file.identity);
-        if identity(&self.path) == identity(destination) {
-            return Err(Error::usage(format_args!("{shown} is the database itself")));
-        }
-        if destination.is_dir() {
-            return Err(Error::usage(format_args!("{shown} is a folder; name a file in it")));
-        }
-        if destination.symlink_metadata().is_err() {
-            return self.copy_to_new(destination);
-        }
-        if overwrite == Overwrite::Refuse {
-            return Err(already_exists(destination));
-        }
-        // The copy gets this name only once it is complete, a moment before the rename.
-        let beside = folder_of(destination).join(format!(".rkv-backup-{:016x}", fastrand::u64(..)));
-        self.copy_to_new(&beside)?;
-        let renamed =
-            std::fs::rename(&beside, destination).inspect_err(|_| _ = std::fs::remove_file(&beside));
-        let flushed = renamed.and_then(|()| flush_name(&std::fs::File::open(destination)?, destination));
-        flushed.map_err(|error| Error::unusable(format_args!("{shown}: {error}")))
-    }
-
-    fn copy_to_new(&self, path: &Path) -> Result {
-        // Each file's errors are kept apart, so that each is reported under its own name.
-        self.read(|source| {
-            let mut damage = None;
-            let copied = Self { path: path.to_owned(), ..self.clone() }.transact(Intent::Write, |copy| {
-                if path.symlink_metadata().is_ok() {
-                    return Err(already_exists(path));
-                }
-                copy.forest.pager.begin_change()?;
-                let mut rebuild = Rebuild::new(Some(source), copy);
-                DbIndex::all().try_for_each(|index| rebuild.space(index, |_, _| Ok(()))).inspect_err(
-                    |error| {
-                        damage = matches!(error, Error::Damaged(_)).then(|| error.clone());
-                    },
-                )
-            });
-            damage.map_or(Ok(copied.map(drop)), Err)
-        })?
+    /// `on_entry` is called for each entry that is copied.
+    pub fn compact(&self, sweeper: Sweeper, mut on_entry: impl FnMut()) -> Result {
+        self.read_existing(|_| Ok(()))?;
+        let rebuild = |db: &mut Writer| {
+            db.buffer.pager.begin_change()?;
+            db.buffer.pager.disk.shrink_after_commit()?;
+            let mut rebuild = Rebuild { source: None, target: db, on_entry: &mut on_entry };
+            DbIndex::all().try_for_each(|index| {
+                rebuild.target.select(index);
+                rebuild.sweep(sweeper)?;
+                rebuild.space()
+            })
+        };
+        self.transact(Intent::Write, rebuild).map(drop)
     }
 }
 
-fn already_exists(path: &Path) -> Error {
-    Error::usage(format_args!("{} exists; give --force to replace it", path.display()))
+/// Fills the empty `target` with what is live in `source`.
+pub(super) fn copy(
+    source: &mut Reader,
+    target: &mut Writer,
+    sweeper: Sweeper,
+    on_entry: &mut dyn FnMut(),
+) -> Result {
+    target.buffer.pager.begin_change()?;
+    let mut rebuild = Rebuild { source: Some(source), target, on_entry };
+    for index in DbIndex::all() {
+        rebuild.target.select(index);
+        rebuild.space()?;
+        // The source cannot be swept, so expired parts are copied, dropped, and erased afterwards.
+        for name in rebuild.sweep(sweeper)? {
+            rewrite_trees(rebuild.target, &name)?;
+            rebuild.target.buffer.pager.disk.erase_after_commit()?;
+        }
+    }
+    Ok(())
+}
+
+/// A tree's branches keep the names of entries that have gone, and a copy's do not.
+fn rewrite_trees(db: &mut Writer, key: &[u8]) -> Result {
+    let Some(mut record) = db.get(key)?.map(|record| record.owned()) else {
+        return Ok(());
+    };
+    for tree in &mut record.trees {
+        *tree = tree.duplicate(db)?;
+    }
+    db.put(key, &record.borrowed())
 }
 
 struct Rebuild<'r, 's, 't> {
     /// `None` rebuilds `target` from itself, and frees what it has copied.
     source: Option<&'r mut Reader<'s>>,
     target: &'r mut Writer<'t>,
-    progress: ProgressBar,
+    on_entry: &'r mut dyn FnMut(),
 }
 
-impl<'r, 's, 't> Rebuild<'r, 's, 't> {
-    fn new(source: Option<&'r mut Reader<'s>>, target: &'r mut Writer<'t>) -> Self {
-        Self { source, target, progress: ProgressBar::new("entries copied", None) }
-    }
-
+impl Rebuild<'_, '_, '_> {
     fn advance(&mut self, cursor: &mut Cursor) -> Result<bool> {
-        self.progress.advance(1);
+        (self.on_entry)();
         match &mut self.source {
             Some(source) => cursor.advance(source),
             None => cursor.advance(self.target),
@@ -113,11 +85,11 @@ impl<'r, 's, 't> Rebuild<'r, 's, 't> {
         if self.source.is_none() { old.clear(self.target) } else { Ok(()) }
     }
 
-    fn space(&mut self, index: DbIndex, sweep_hash: fn(&mut Writer, &[u8]) -> Result) -> Result {
-        self.target.select(index);
+    /// Rebuilds the target's selected database.
+    fn space(&mut self) -> Result {
         let old = match &self.source {
-            Some(source) => source.manifest.spaces[index.number()],
-            None => self.sweep_hashes(sweep_hash).map(|()| self.target.space())?,
+            Some(source) => source.manifest.spaces[self.target.selected().number()],
+            None => self.target.space(),
         };
         let (mut keys, mut encoded) = (Tree::default(), Vec::new());
         let mut records = old.keys.all();
@@ -132,7 +104,7 @@ impl<'r, 's, 't> Rebuild<'r, 's, 't> {
                 *tree = self.tree(*tree, &[])?;
             }
             record.encode(&mut encoded);
-            self.target.forest.append(&mut keys, name, &encoded, true)?;
+            self.target.buffer.append(&mut keys, name, &encoded, true)?;
         }
         self.release(old.keys)?;
         let ends = self.tree(old.ends, &deadline_key(self.target.now(), &[]))?;
@@ -140,13 +112,14 @@ impl<'r, 's, 't> Rebuild<'r, 's, 't> {
         Ok(())
     }
 
-    /// Only hashes have deadlines inside, and those that ever had one are marked.
-    fn sweep_hashes(&mut self, sweep_hash: fn(&mut Writer, &[u8]) -> Result) -> Result {
+    /// Sweeps the values of the target's selected database, and names those that were looked at.
+    fn sweep(&mut self, sweeper: Sweeper) -> Result<Vec<Vec<u8>>> {
         let (mut keys, mut names) = (self.target.keys(&[])?, Vec::new());
         while let Some((name, record)) = keys.next(self.target)? {
-            names.extend((record.kind == Kind::Hash && record.variant).then(|| name.to_vec()));
+            names.extend((sweeper.applies_to)(&record).then(|| name.to_vec()));
         }
-        names.iter().try_for_each(|name| sweep_hash(self.target, name))
+        names.iter().try_for_each(|name| (sweeper.sweep)(self.target, name))?;
+        Ok(names)
     }
 
     /// A copy of the entries whose keys are not below `least`.
