@@ -7,7 +7,7 @@ use clap::error::ErrorKind;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 
 use super::file_option::{FileOption, file_argument, place_of_file, undashed};
-use super::grammar::{Chosen, Cli, Guide, Leading, OptionsThenWords, catalog};
+use super::grammar::{Chosen, Cli, Guide, Leading, OptionsThenWords, catalog, root};
 use super::one_shot::OneShot;
 use super::options::is_option;
 use super::status::Status;
@@ -95,7 +95,7 @@ fn spelled_out(argv: &[OsString], command_at: usize, file: FileOption) -> Vec<Os
         argv[command_at] = name;
     }
     if let Some(file) = file.default_file
-        && let Some(at) = place_of_file(&catalog().root, &argv[command_at..])
+        && let Some(at) = place_of_file(&root(), &argv[command_at..])
     {
         argv.insert(command_at + at, undashed(&file));
     }

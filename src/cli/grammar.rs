@@ -65,10 +65,15 @@ pub enum Guide {
     Complete(completion::Query),
 }
 
-pub fn catalog() -> Catalog {
+/// The definition of `rkv`, in which each subcommand has the shared options too.
+pub fn root() -> clap::Command {
     let mut root = Cli::command();
     root.build();
+    root
+}
+
+pub fn catalog() -> Catalog {
     let mut sections = subcommands::sections();
     sections.push(Section::of::<Guide>("At the terminal"));
-    Catalog { root, sections }
+    Catalog { root: root(), sections }
 }

@@ -101,7 +101,10 @@ pub fn without_prompt(line: &[u8]) -> &[u8] {
     let leads: [&[u8]; 3] = [b"redis ", b"valkey ", b"not "];
     let word = leads.iter().find_map(|lead| start.strip_prefix(*lead)).unwrap_or(start);
     match word.iter().position(|byte| byte.is_ascii_whitespace() || b"<>\"'#".contains(byte)) {
-        Some(end) if word[end] == b'>' => word[end + 1..].trim_ascii_start(),
+        // After a command's name, it is more likely meant as a redirection.
+        Some(end) if word[end] == b'>' && commands::find(&word[..end]).is_none() => {
+            word[end + 1..].trim_ascii_start()
+        }
         _ => line,
     }
 }

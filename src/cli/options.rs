@@ -11,7 +11,10 @@ use crate::error::{Error, Result};
 use crate::remote::{self, ServerTarget};
 use crate::store::{Database, DbIndex};
 
-#[derive(Debug, Default, Clone, Args)]
+/// Marks the options that choose an output format.
+pub const OUTPUT_HEADING: &str = "Output";
+
+#[derive(Debug, Default, Args)]
 pub struct Options {
     /// Use database N, from 0 to 15
     #[arg(short = 'n', value_name = "N", global = true, value_parser = db_index, allow_negative_numbers = true)]
@@ -22,38 +25,38 @@ pub struct Options {
     /// Wait at most S seconds for another process or a server; 0 does not wait [default: 60]
     #[arg(long, value_name = "S", global = true, value_parser = seconds, allow_negative_numbers = true)]
     pub timeout: Option<Duration>,
-    #[command(flatten, next_help_heading = "Output")]
+    #[command(flatten)]
     formats: Formats,
 }
 
 #[derive(Debug, Default, Clone, PartialEq, Eq, Args)]
 struct Formats {
     /// One value a line, unquoted
-    #[arg(long, global = true)]
+    #[arg(long, global = true, help_heading = OUTPUT_HEADING)]
     raw: bool,
     /// As --raw, but a lone string never gains a newline
-    #[arg(long, global = true)]
+    #[arg(long, global = true, help_heading = OUTPUT_HEADING)]
     exact: bool,
     /// As --raw, with NUL after each value
-    #[arg(short = '0', global = true)]
+    #[arg(short = '0', global = true, help_heading = OUTPUT_HEADING)]
     nul: bool,
     /// As redis-cli shows replies on a terminal
-    #[arg(long, global = true)]
+    #[arg(long, global = true, help_heading = OUTPUT_HEADING)]
     no_raw: bool,
     /// A table with column names
-    #[arg(long, global = true)]
+    #[arg(long, global = true, help_heading = OUTPUT_HEADING)]
     table: bool,
     /// One JSON value a reply
-    #[arg(long, global = true)]
+    #[arg(long, global = true, help_heading = OUTPUT_HEADING)]
     json: bool,
     /// The rows of --table as CSV, for spreadsheets
-    #[arg(long, global = true)]
+    #[arg(long, global = true, help_heading = OUTPUT_HEADING)]
     csv: bool,
     /// The rows of --table with tabs between columns, for awk and cut
-    #[arg(long, global = true)]
+    #[arg(long, global = true, help_heading = OUTPUT_HEADING)]
     tsv: bool,
     /// RESP2, the bytes that Redis would send
-    #[arg(long, global = true)]
+    #[arg(long, global = true, help_heading = OUTPUT_HEADING)]
     resp: bool,
 }
 

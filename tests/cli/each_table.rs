@@ -10,7 +10,7 @@ use crate::support::{Sandbox, scale};
 fn tables_as_spreadsheets_save_them_read_alike() {
     let utf16: Vec<u8> =
         "\u{feff}id\tname\r\n1\tLi, 李\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
-    let variants: [(&[&str], Vec<u8>); 16] = [
+    let variants: [(&[&str], Vec<u8>); 18] = [
         (&["--from", "csv", "--delimiter", ";"], "id; name\n1; Li, 李\n".into()),
         (&["--from", "csv"], "id,name\n1,\"Li, 李\"".into()),
         (&["--from", "csv"], "\u{feff}\r\n ID ,Name,,\r\n,,,\r\n\r\n1,\"Li, 李\",,\r\n".into()),
@@ -18,6 +18,8 @@ fn tables_as_spreadsheets_save_them_read_alike() {
         (&["--from", "csv", "--delimiter", ";"], "id;name\n1;Li, 李\n".into()),
         (&["--from", "tsv"], "id\tname\n1\tLi, 李\n".into()),
         (&["--from", "tsv"], utf16),
+        (&["--from", "csv"], "Who;;;When;\r\nid;name;a;b;c\r\n1;Li, 李;;;\r\n".into()),
+        (&["--from", "csv"], "Account;12\r\n;\r\nid;name\r\n1;Li, 李\r\n".into()),
         (&["--from", "csv"], "id;name\n1;Li, 李\n".into()),
         (&["--from", "csv"], "id\tname\n1\t\"Li, 李\"\n".into()),
         (&["--from", "csv"], "\"id\"|\"name\"\n1|Li, 李\n".into()),
@@ -45,6 +47,7 @@ fn bad_tables_name_the_line_and_store_nothing() {
         ("id,name\n1,Li,Wang\n", "line 2", "found 3 columns"),
         ("Users in May\nid;nom\n1;Li\n", "line 2", r#"no column 'name'; found 2 columns: "id", "nom""#),
         ("1,Li\nid,name\n2,Bo\n", "line 2", "looks like a row"),
+        ("1,Li\r\n2,\r\nid,name\r\n", "line 3", "looks like a row"),
         ("id,name,\n1,Li,Wang,\n", "line 2", "found 4 columns"),
         ("id,name\n1,\"Open end\n2,plain\n3,12\" single\n", "line 2", "text follows a closing quote"),
         ("id,name\n1,\"Rain\" (2001)\n", "line 2", "text follows a closing quote"),

@@ -39,6 +39,7 @@ fn losing_data_that_was_taken_is_exit_4() {
         ("lpop db.redb none", "", 1),
         ("exists db.redb none", "", 1),
         ("incr db.redb n", "", 0),
+        ("shell db.redb", "incr q\nincr n", 2),
         ("script db.redb", "lpop none\nincr n", 0),
     ] {
         let output = unread(&sandbox, args, input);

@@ -36,6 +36,7 @@ fn every_command_of_redis_is_there_or_said_to_be_lacking() {
 #[test]
 fn a_pasted_prompt_is_dropped_by_the_shell_and_named_by_a_script() {
     let sandbox = Sandbox::new();
+    sandbox.rkv(&["shell", DB]).write_stdin("info>ping").assert().code(2).stdout("");
     for prompt in [
         "127.0.0.1:6379> ",
         "127.0.0.1:6379[2](TX)>",

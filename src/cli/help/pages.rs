@@ -5,6 +5,7 @@ use super::topics::TOPICS;
 use super::{arguments, examples};
 use crate::cli::catalog::{Catalog, USAGE, summary};
 use crate::cli::hints;
+use crate::cli::options::{OUTPUT_HEADING, spellings};
 use crate::commands::{ALIASES, Command, CommandId, GROUPS, Group, Handler, Verdict};
 
 pub const SUMMARY: &str = env!("CARGO_PKG_DESCRIPTION");
@@ -18,6 +19,9 @@ pub const COSTS: &str =
 
 pub fn overview(catalog: &Catalog) -> Document {
     let groups: Vec<&str> = GROUPS.iter().map(|group| group.name).collect();
+    let (formats, others): (Vec<_>, Vec<_>) =
+        catalog.root.get_arguments().partition(|option| option.get_help_heading() == Some(OUTPUT_HEADING));
+    let formats: Vec<String> = formats.into_iter().flat_map(spellings).collect();
     let page = Document::default().text(SUMMARY).label("Usage").with(Block::Usage(vec![USAGE.to_owned()]));
     page.label("Examples")
         .code(FIRST_STEPS)
@@ -27,12 +31,13 @@ pub fn overview(catalog: &Catalog) -> Document {
         ))
         .then(sections(catalog))
         .label("Options, before FILE")
-        .definitions(arguments::root_options(catalog))
+        .definitions(others.into_iter().map(arguments::described))
+        .text(&format!("Output, as `rkv help output` explains: {}.", formats.join(", ")))
         .text(
             "Exit status: 0 done, 1 no (such as a missing key), 2 an error, 3 the database cannot be
             used, 4 a write's reply was lost.
 
-            `rkv help` lists every command. `rkv help hset` and `rkv help hash` explain one and a group.",
+            `rkv help` lists every command and topic, and `rkv help hset` explains one.",
         )
 }
 

@@ -14,7 +14,7 @@ use super::catalog::Catalog;
 use super::input::lines::{Found, LineReader};
 use super::options::Options;
 use super::status::Status;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// Type commands at a prompt
 ///
@@ -41,8 +41,10 @@ impl Args {
             session.close();
             return Ok(Status::DONE);
         }
-        read_piped(&mut session)?;
-        Ok(session.close())
+        match read_piped(&mut session) {
+            Ok(()) | Err(Error::PipeClosed) => Ok(session.close()),
+            Err(error) => Err(error),
+        }
     }
 }
 

@@ -100,7 +100,7 @@ fn exit_status(_: &Catalog) -> Document {
             statuses, which their help and `docs/jobs.md` give.
 
             When the reader of a pipe has gone, as after `| head`, rkv ends quietly with the status that it
-            would have had, and a write stays committed. The exception is a reply that holds data which the
+            would have had, and a write stays committed. `--stream` and `rkv shell` read no further input. The exception is a reply that holds data which the
             command took away, as that of LPOP, GETDEL or XREADGROUP does: losing it is status 4.
 
             Ctrl-C before a commit changes nothing. During one, rkv finishes and prints the reply. Either

@@ -50,7 +50,8 @@ impl Layout {
 
     /// Passes over any title, so that the header comes next, and returns the reader for its delimiter.
     pub fn find_header(&self, lines: &mut LineReader, names: &[Vec<u8>]) -> Result<Rows> {
-        let names: Vec<&Vec<u8>> = names.iter().filter(|name| number(name).is_none()).collect();
+        let names: Vec<String> =
+            names.iter().filter(|name| number(name).is_none()).map(|name| loosely(name)).collect();
         let expected = self.delimiter.unwrap_or(self.usual_delimiter);
         if names.is_empty() || !self.has_header {
             return Ok(self.rows(expected));
@@ -58,60 +59,64 @@ impl Layout {
         let others =
             DELIMITERS.iter().copied().filter(|&other| self.delimiter.is_none() && other != expected);
         let mut readers: Vec<Rows> = [expected].into_iter().chain(others).map(|it| self.rows(it)).collect();
-        // The lines passed over, where the last of them starts, and how many are not empty.
-        let (mut passed, mut above, mut titles, first_line) = (Vec::new(), 0, 0, lines.number() + 1);
-        // If no row has every name, the one with most of them gets the blame.
-        let mut best = (0, 0, first_line, expected);
+        let (mut passed, mut titles) = (Vec::new(), 0);
+        // If no row has every name, the one with most of them is refused as the header.
+        let mut best = Candidate { names: 0, start: 0, line: lines.number() + 1, delimiter: expected };
         while titles < HEADER_LINES {
+            let start = passed.len();
             for rows in &mut readers {
                 let Some(read) = rows.read(lines, HEADER_LINES)? else { break };
                 rows.put_back(lines);
-                // A header that is in quotes is still the header, and is refused when it is read.
+                // A header of TSV that is in quotes is still the header, and is refused when it is read.
                 let cells = if read.is_ok() || rows.quoting.is_none() { rows.cells() } else { Cells::new() };
-                let folded_cells: Vec<String> =
-                    cells.iter().map(|cell| folded(cell).replace('"', "")).collect();
-                let found =
-                    names.iter().filter(|name| folded_cells.contains(&folded(name).replace('"', ""))).count();
+                let columns: Vec<String> = cells.iter().map(|cell| loosely(cell)).collect();
+                let found = names.iter().filter(|name| columns.contains(name)).count();
                 if found == names.len() {
-                    if is_like_a_row(&passed[above..], rows.delimiter, &cells) {
-                        return Err(at_line(
-                            rows.line,
-                            format_args!(
-                                "this looks like the header, but the line above it looks like a row; found {}\n\
-                             put the header first, or an empty line between it and a title",
-                                listed(&cells)
-                            ),
-                        ));
-                    }
+                    check_title(&passed, rows.delimiter, &cells).map_err(|why| at_line(rows.line, why))?;
                     return Ok(self.rows(rows.delimiter));
                 }
-                if found > best.0 {
-                    best = (found, passed.len(), rows.line, rows.delimiter);
+                if found > best.names {
+                    best = Candidate { names: found, start, line: rows.line, delimiter: rows.delimiter };
                 }
             }
-            above = passed.len();
             if lines.append(&mut passed)? != Found::Line {
                 break;
             }
-            titles += u64::from(!is_blank(&passed[above..]));
+            titles += u64::from(!is_blank(&passed[start..]));
         }
-        let (_, start, line, delimiter) = best;
-        lines.go_back(&passed, start, line);
-        Ok(self.rows(delimiter))
+        lines.go_back(&passed, best.start, best.line);
+        Ok(self.rows(best.delimiter))
     }
 }
 
-/// Whether `line` could be data under `header`, so that passing over it might lose a row.
-fn is_like_a_row(line: &[u8], delimiter: u8, header: &[&[u8]]) -> bool {
-    let cells: Cells = line.split(|&byte| byte == delimiter).collect();
+/// A row that has some of the template's names.
+struct Candidate {
+    names: usize,
+    /// Where it starts among the lines that were passed over.
+    start: usize,
+    line: u64,
+    delimiter: u8,
+}
+
+/// Refuses to pass over lines that could be data, as in a file that was sorted with its header.
+/// An empty row sets a title apart, whatever it holds.
+fn check_title(title: &[u8], delimiter: u8, header: &[&[u8]]) -> Result<(), String> {
     let filled = |cells: &[&[u8]]| cells.iter().filter(|cell| !is_blank(cell)).count();
-    let is_one_quoted_cell = filled(header) > 1
-        && matches!(line.trim_ascii(), [b'"', inside @ .., b'"'] if !inside.contains(&b'"'));
-    let is_prose = is_spaced(&cells) && !is_spaced(header);
-    cells.len() >= filled(header)
-        && filled(&cells) >= filled(header).min(2)
-        && !is_prose
-        && !is_one_quoted_cell
+    let is_like_a_row = |cells: Cells| {
+        let is_prose = is_spaced(&cells) && !is_spaced(header);
+        cells.len() >= filled(header) && filled(&cells) * 2 > filled(header) && !is_prose
+    };
+    let ending = if title.contains(&b'\n') { b'\n' } else { b'\r' };
+    let upward = title.split_inclusive(|&byte| byte == ending).rev();
+    let rows = upward.map(|line| line.split(|&byte| byte == delimiter).collect::<Cells>());
+    if rows.take_while(|cells| filled(cells) > 0).any(is_like_a_row) {
+        return Err(format!(
+            "this looks like the header, but a line above it looks like a row; found {}\n\
+             put the header first, or an empty line between it and a title",
+            listed(header)
+        ));
+    }
+    Ok(())
 }
 
 /// Whether a space follows every separator, as in `id, name`.
@@ -123,6 +128,11 @@ pub fn is_spaced(cells: &[&[u8]]) -> bool {
 /// The number of cells without the empty ones at the end.
 pub fn used_width(cells: &[&[u8]]) -> usize {
     cells.iter().rposition(|cell| !is_blank(cell)).map_or(0, |last| last + 1)
+}
+
+/// A name as the search for the header compares it, before it is known what quote marks mean.
+fn loosely(name: &[u8]) -> String {
+    folded(name).replace('"', "")
 }
 
 fn folded(name: &[u8]) -> String {
