@@ -18,11 +18,11 @@ pub fn keyword(word: &[u8]) -> Keyword {
 }
 
 pub fn to_int(word: &[u8]) -> Result<i64> {
-    parse_int(word).ok_or(Error::NOT_INTEGER)
+    parse_int(word).ok_or_else(|| Error::NOT_INTEGER.blamed_on_arguments())
 }
 
 pub fn to_double(word: &[u8]) -> Result<f64> {
-    parse_double(word).ok_or(Error::NOT_FLOAT)
+    parse_double(word).ok_or_else(|| Error::NOT_FLOAT.blamed_on_arguments())
 }
 
 /// Whether `word` is among `args`, in any letter case.
@@ -100,14 +100,16 @@ impl<'a> Args<'a> {
 
     /// An integer within `range`; anything else is the error `ERR {otherwise}`.
     pub fn int_in(&mut self, range: impl RangeBounds<i64>, otherwise: &str) -> Result<i64> {
-        parse_int(self.word()?).filter(|value| range.contains(value)).ok_or_else(|| Error::err(otherwise))
+        parse_int(self.word()?)
+            .filter(|value| range.contains(value))
+            .ok_or_else(|| Error::argument_err(otherwise))
     }
 
     /// An integer from `min` to `max`, with Redis's stock error for one outside them.
     pub fn int_between(&mut self, min: i64, max: i64) -> Result<i64> {
         let value = self.int()?;
         if !(min..=max).contains(&value) {
-            return Err(Error::err(format_args!(
+            return Err(Error::argument_err(format_args!(
                 "value is out of range, value must between {min} and {max}"
             )));
         }
@@ -125,12 +127,12 @@ impl<'a> Args<'a> {
 
     pub fn db_index(&mut self) -> Result<DbIndex> {
         let number = self.int_between(i32::MIN.into(), i32::MAX.into())?;
-        DbIndex::new(number).ok_or(Error::fixed("ERR DB index is out of range"))
+        DbIndex::new(number).ok_or(Error::argument("ERR DB index is out of range"))
     }
 
     /// The database that SELECT with these arguments chooses.
     pub fn selected_by(words: &'a [&'a [u8]]) -> Result<DbIndex> {
-        Self::new("select", words).db_index()
+        Self::new("select", words).db_index().map_err(Error::into_command_error)
     }
 
     /// A syntax error if any argument is left.

@@ -2,14 +2,14 @@
 
 use std::time::Duration;
 
-use super::{Args, ElementArg, KeyArgs};
+use super::{Args, ElementArg, KeyArgs, ReplyForm, Spread, TimeoutArg};
 use crate::error::{Error, Result, shown};
 use crate::limits::KEY_BYTES;
 use crate::reply::{Replies, Token};
 use crate::store::{Reader, Writer};
 
-type ReadFn<T = ()> = fn(&mut Reader, &mut Args, &mut Replies) -> Result<T>;
-type WriteFn<T = ()> = fn(&mut Writer, &mut Args, &mut Replies) -> Result<T>;
+pub(super) type ReadFn<T = ()> = fn(&mut Reader, &mut Args, &mut Replies) -> Result<T>;
+pub(super) type WriteFn<T = ()> = fn(&mut Writer, &mut Args, &mut Replies) -> Result<T>;
 
 #[derive(Clone, Copy)]
 pub enum Handler {
@@ -67,12 +67,19 @@ pub enum Taken {
 pub struct Command {
     pub name: &'static str,
     /// As in Redis: the number of words with the name, or minus the least number.
-    arity: i8,
+    pub(super) arity: i8,
     pub handler: Handler,
+    /// They decide which lines of a script may be reordered, and where a cluster's commands go.
     pub keys: KeyArgs,
     pub element: ElementArg,
     pub verdict: Verdict,
-    taken: Taken,
+    pub(super) taken: Taken,
+    pub reply_form: ReplyForm,
+    pub spread: Spread,
+    /// Every blocking command has one.
+    pub timeout: Option<TimeoutArg>,
+    /// The number of arguments with which it is sure to write its first key, whatever that holds.
+    pub(super) surely_writes_with: Option<usize>,
     /// Names and arities, for a command whose first argument chooses what it does.
     pub subcommands: &'static [(&'static str, i8)],
     /// From the arguments, the names of the reply's columns, separated by spaces.
@@ -86,77 +93,6 @@ pub struct Command {
 }
 
 impl Command {
-    pub const fn new(name: &'static str, arity: i8, handler: Handler) -> Self {
-        Self {
-            name,
-            arity,
-            handler,
-            keys: KeyArgs::First,
-            element: ElementArg::None,
-            verdict: Verdict::NilIsNo,
-            taken: Taken::Nothing,
-            subcommands: &[],
-            columns: |_| "",
-            syntax: "",
-            summary: "",
-            cost: "",
-            example: "",
-        }
-    }
-
-    pub const fn read(name: &'static str, arity: i8, handler: ReadFn) -> Self {
-        Self::new(name, arity, Handler::Read(handler))
-    }
-
-    pub const fn write(name: &'static str, arity: i8, handler: WriteFn) -> Self {
-        Self::new(name, arity, Handler::Write(handler))
-    }
-
-    pub const fn blocking(name: &'static str, arity: i8, handler: WriteFn<Option<Wait>>) -> Self {
-        Self::new(name, arity, Handler::BlockingWrite(handler))
-    }
-
-    pub const fn syntax(self, syntax: &'static str) -> Self {
-        Self { syntax, ..self }
-    }
-
-    /// `cost` is in the size N of the collection or database and the number M of items handled.
-    pub const fn about(self, summary: &'static str, cost: &'static str) -> Self {
-        Self { summary, cost, ..self }
-    }
-
-    pub const fn example(self, example: &'static str) -> Self {
-        Self { example, ..self }
-    }
-
-    pub const fn keys(self, keys: KeyArgs) -> Self {
-        Self { keys, ..self }
-    }
-
-    pub const fn element(self, element: ElementArg) -> Self {
-        Self { element, ..self }
-    }
-
-    pub const fn verdict(self, verdict: Verdict) -> Self {
-        Self { verdict, ..self }
-    }
-
-    pub const fn zero_is_no(self) -> Self {
-        self.verdict(Verdict::ZeroIsNo)
-    }
-
-    pub const fn takes(self, taken: Taken) -> Self {
-        Self { taken, ..self }
-    }
-
-    pub const fn subcommands(self, subcommands: &'static [(&'static str, i8)]) -> Self {
-        Self { subcommands, ..self }
-    }
-
-    pub const fn columns(self, columns: fn(&[&[u8]]) -> &'static str) -> Self {
-        Self { columns, ..self }
-    }
-
     pub fn may_write(&self) -> bool {
         matches!(self.handler, Handler::Write(_) | Handler::BlockingWrite(_))
     }
@@ -169,21 +105,46 @@ impl Command {
     #[inline]
     pub fn taken_depth(&self, args: &[&[u8]]) -> Option<u8> {
         match self.taken {
-            Taken::Nothing => match self.name {
-                "lpop" | "rpop" | "blpop" | "brpop" | "lmpop" | "blmpop" | "lmove" | "blmove"
-                | "rpoplpush" | "brpoplpush" | "hgetdel" | "xclaim" => Some(0),
-                "xautoclaim" | "xreadgroup" => Some(2),
-                _ => None,
-            },
+            Taken::Nothing => None,
             Taken::Strings => Some(0),
             Taken::StringsIf(applies) => applies(args).then_some(0),
             Taken::Entries => Some(2),
         }
     }
 
+    pub fn surely_writes(&self, args: &[&[u8]]) -> bool {
+        self.surely_writes_with == Some(args.len())
+    }
+
     /// Runs the handler. A command that changes the session has none, and does nothing here.
     #[inline]
     pub fn run(&self, db: &mut Writer, words: &[&[u8]], out: &mut Replies) -> Result<Option<Wait>> {
+        let changes = db.changes();
+        self.call_handler(db, words, out).map_err(|error| {
+            let error = error.into_command_error();
+            // With `--keep-going`, half of the command would be committed.
+            debug_assert!(
+                !matches!(error, Error::Command(_)) || db.changes() == changes,
+                "{} failed after its first change: {error}",
+                self.name
+            );
+            error
+        })
+    }
+
+    /// The error that these arguments cause on any database, if trying them on an empty one shows any.
+    pub fn argument_error(&self, empty: &mut Writer, words: &[&[u8]]) -> Option<String> {
+        match self.call_handler(empty, words, &mut Replies::default()) {
+            Err(Error::Argument(error)) => Some(error.into()),
+            Err(error) if error == Error::SYNTAX || error == Error::arity(self.name) => {
+                Some(error.to_string())
+            }
+            _ => None,
+        }
+    }
+
+    #[inline]
+    fn call_handler(&self, db: &mut Writer, words: &[&[u8]], out: &mut Replies) -> Result<Option<Wait>> {
         let args = &mut Args::new(self.name, words);
         match self.handler {
             Handler::Read(handler) => handler(db, args, out).map(|()| None),
@@ -243,4 +204,26 @@ impl Command {
 fn fits(arity: i8, args: usize) -> bool {
     let words = usize::from(arity.unsigned_abs());
     if arity < 0 { args + 1 >= words } else { args + 1 == words }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::{Database, Intent};
+    use crate::types::string::Str;
+
+    #[test]
+    #[cfg(debug_assertions)]
+    fn failing_after_a_change_trips_an_assertion() {
+        let careless = |db: &mut Writer, _: &mut Args, _: &mut Replies| {
+            Str::set(db, b"k", b"v", None).and(Err(Error::SYNTAX))
+        };
+        let command = Command::write("careless", 1, careless).keys(KeyArgs::None);
+        let folder = tempfile::tempdir().unwrap();
+        let tried = Database::new(folder.path().join("db")).transact(Intent::Write, |db| {
+            let run = std::panic::AssertUnwindSafe(|| command.run(db, &[], &mut Replies::default()));
+            Ok(std::panic::catch_unwind(run).unwrap_err().downcast::<String>().unwrap())
+        });
+        assert!(tried.unwrap().value.starts_with("careless failed after its first change"));
+    }
 }

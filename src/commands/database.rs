@@ -4,9 +4,8 @@ use std::fmt::Write;
 
 use super::args::mentions;
 use super::prelude::*;
-use super::transactions::control;
 use super::{Control, Group};
-use crate::store::{DbIndex, FORMAT_VERSION};
+use crate::store::DbIndex;
 
 pub static GROUP: Group = Group {
     name: "database",
@@ -18,6 +17,7 @@ pub static GROUP: Group = Group {
 const COMMANDS: &[Command] = &[
     Command::read("dbsize", 1, |db, _, out| out.count(db.key_count()?))
         .keys(KeyArgs::None)
+        .spread(Spread::EachMaster(Join::Sum))
         .about("Count the keys in the database.", "O(log N)")
         .example("mset a 1 b 2\ndbsize"),
     Command::read("echo", 2, |_, args, out| out.bulk(args.word()?))
@@ -27,11 +27,13 @@ const COMMANDS: &[Command] = &[
         .example("echo hello"),
     Command::write("flushall", -1, |db, args, out| flush(args, out, || db.clear_all()))
         .keys(KeyArgs::None)
+        .spread(Spread::EachMaster(Join::Any))
         .syntax("[ASYNC|SYNC]")
         .about("Delete every key of every database.", "O(N)")
         .example("set a 1\nflushall"),
     Command::write("flushdb", -1, |db, args, out| flush(args, out, || db.clear()))
         .keys(KeyArgs::None)
+        .spread(Spread::EachMaster(Join::Any))
         .syntax("[ASYNC|SYNC]")
         .about("Delete every key of this database.", "O(N)")
         .example("set a 1\nflushdb"),
@@ -54,10 +56,12 @@ const COMMANDS: &[Command] = &[
         .syntax("[message]")
         .about("Return PONG, or the message, if the database can be opened.", "O(1)")
         .example("ping"),
-    control("quit", -1, Control::Quit)
+    Command::control("quit", -1, Control::Quit)
+        .keys(KeyArgs::None)
         .about("End a script or the shell here, keeping what came before.", "O(1)")
         .example("set a 1\nquit"),
-    control("select", 2, Control::Select)
+    Command::control("select", 2, Control::Select)
+        .keys(KeyArgs::None)
         .syntax("index")
         .about("Use database 0 to 15 for the rest of a script. For one command, use -n.", "O(1)")
         .example("select 1\nset a 1"),
@@ -87,8 +91,8 @@ fn info(db: &mut Reader, args: &mut Args, out: &mut Replies) -> Result {
     };
     let mut sections = Vec::new();
     if wants("server") {
-        let version = env!("CARGO_PKG_VERSION");
-        sections.push(format!("# Server\r\nrkv_version:{version}\r\nformat_version:{FORMAT_VERSION}\r\n"));
+        let (version, format) = (env!("CARGO_PKG_VERSION"), db.format_version());
+        sections.push(format!("# Server\r\nrkv_version:{version}\r\nformat_version:{format}\r\n"));
     }
     if wants("storage") {
         let (file, live) = (db.path().metadata().map_or(0, |file| file.len()), db.live_bytes()?);

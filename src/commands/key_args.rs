@@ -1,5 +1,7 @@
 //! Which of a command's arguments are key names.
 
+use super::args::keyword;
+use super::on_server::stream_options;
 use crate::text::number::parse_int;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -23,8 +25,9 @@ pub enum KeyArgs {
     CountedPairs,
     /// The first half of what follows STREAMS.
     Streams,
-    /// The first, and the one after STORE or STOREDIST. Patterns may lead to others.
-    FirstAndStore,
+    /// The first, and the one after STORE or STOREDIST among the options, which start at this
+    /// position. Patterns may lead to others.
+    FirstAndStore(usize),
 }
 
 impl KeyArgs {
@@ -35,7 +38,6 @@ impl KeyArgs {
         let number = |at: usize| {
             args.get(at).and_then(|arg| parse_int(arg)).map_or(0, |n| n.clamp(0, len as i64) as usize)
         };
-        let is = |arg: &[u8], word: &str| arg.eq_ignore_ascii_case(word.as_bytes());
         let (first, range, step) = match self {
             Self::None => (None, 0..0, 1),
             Self::First => (None, 0..1, 1),
@@ -49,17 +51,31 @@ impl KeyArgs {
             Self::DestinationAndCounted => (Some(0), 2..2 + number(1), 1),
             Self::CountedPairs => (None, 1..1 + 2 * number(0), 2),
             Self::Streams => {
-                // A group or a consumer may itself be called "streams".
-                let names = if args.first().is_some_and(|arg| is(arg, "group")) { 3 } else { 0 };
-                let start = (names..len).find(|&at| is(args[at], "streams")).map_or(len, |at| at + 1);
+                let streams = stream_options(args).find(|&at| &keyword(args[at]) == "streams");
+                let start = streams.map_or(len, |at| at + 1);
                 (None, start..start + (len - start).div_ceil(2), 1)
             }
-            Self::FirstAndStore => {
-                let store = (1..len)
-                    .rfind(|&at| at + 1 < len && (is(args[at], "store") || is(args[at], "storedist")));
-                (Some(0), store.map_or(0..0, |at| at + 1..at + 2), 1)
+            Self::FirstAndStore(options) => {
+                (Some(0), destination(args, options).map_or(0..0, |at| at..at + 1), 1)
             }
         };
         first.into_iter().chain(range.step_by(step)).filter(move |&at| at < len)
     }
+}
+
+/// The position of the value of the last STORE or STOREDIST, among the options from `at` on.
+fn destination(args: &[&[u8]], mut at: usize) -> Option<usize> {
+    let mut found = None;
+    while let Some([option, _, ..]) = args.get(at..) {
+        at += match keyword(option).as_str() {
+            "store" | "storedist" => {
+                found = Some(at + 1);
+                2
+            }
+            // A pattern may itself be the word "store".
+            "by" | "get" => 2,
+            _ => 1,
+        };
+    }
+    found
 }

@@ -1,17 +1,19 @@
 //! The command table, and each command's arguments and reply.
 //!
-//! A command is declared once, beside its handler. Dispatch, arity, help, manual pages and
-//! completions all read that declaration.
+//! A command is declared once, beside its handler. Dispatch, arity, help, manual pages,
+//! completions and the way to a server all read that declaration.
 //!
 //! A handler checks everything that can fail before its first change: the engine has no undo
-//! for one command.
+//! for one command. A debug build asserts this.
 
 mod args;
+mod argument_error;
 mod bitmap;
 mod bloom;
 mod command;
 mod common;
 mod database;
+mod declaration;
 mod element_arg;
 mod generic;
 mod geo;
@@ -19,6 +21,7 @@ mod hash;
 mod hyperloglog;
 mod key_args;
 mod list;
+mod on_server;
 mod set;
 mod sorted_set;
 mod stream;
@@ -29,6 +32,7 @@ pub use args::Args;
 pub use command::{Command, Control, Handler, Taken, Verdict, Wait};
 pub use element_arg::ElementArg;
 pub use key_args::KeyArgs;
+pub use on_server::{Join, ReplyForm, Spread, TimeoutArg};
 
 use crate::store::Kind;
 
@@ -104,7 +108,7 @@ impl CommandId {
 
 /// What nearly every file of commands needs.
 mod prelude {
-    pub(super) use super::{Args, Command, ElementArg, KeyArgs, Taken};
+    pub(super) use super::{Args, Command, ElementArg, Join, KeyArgs, ReplyForm, Spread, Taken, TimeoutArg};
     pub(super) use crate::error::{Error, Result};
     pub(super) use crate::reply::{Replies, Shape};
     pub(super) use crate::store::{Reader, Writer};

@@ -114,3 +114,39 @@ impl Locality {
         self.keys.get_mut(key)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::commands::{self, ElementArg};
+    use crate::engine::Batch;
+    use crate::error::LineOrigin;
+
+    #[test]
+    fn every_command_on_one_element_is_sorted_by_it_once_the_collection_is_large() {
+        for command in commands::all() {
+            let form: &[&str] = match command.element {
+                ElementArg::None => continue,
+                ElementArg::Alone => &["ELEMENT"],
+                ElementArg::BeforeValue | ElementArg::BeforeInteger => &["ELEMENT", "1"],
+                ElementArg::AfterScore => &["1", "ELEMENT"],
+            };
+            let (mut locality, mut batch) = (Locality::default(), Batch::default());
+            for count in 0..2 * SURELY_LARGE {
+                let element = format!("9{count}");
+                let args = form.iter().map(|word| if *word == "ELEMENT" { &element[..] } else { word });
+                batch.clear();
+                batch
+                    .push(
+                        LineOrigin::default(),
+                        &[command.name, "key"].into_iter().chain(args).collect::<Vec<_>>(),
+                    )
+                    .unwrap();
+                let line = batch.lines().next().unwrap();
+                let is_by_element =
+                    locality.with_sort_key(line, |key| key.last() == Some(&element.as_bytes()));
+                assert_eq!(is_by_element, count >= SURELY_LARGE, "{} after {count} elements", command.name);
+            }
+        }
+    }
+}

@@ -1,8 +1,13 @@
 //! A long script is run in key order. That must never show, so it is held against `--stream`,
 //! which runs the same lines as they come.
 
+use std::collections::BTreeSet;
+
 use fastrand::Rng;
 use predicates::str::contains;
+use rkv::commands::{self, ElementArg};
+use rkv::engine::{Batch, Script};
+use rkv::error::LineOrigin;
 
 use crate::support::{Sandbox, scale, stdout};
 
@@ -27,11 +32,27 @@ fn script(rng: &mut Rng, lines: usize, patterns: &[(&str, u32)]) -> String {
     text
 }
 
+/// Without this, a change to what is sorted could leave these tests comparing a script with itself.
+fn assert_is_sorted(text: &str) {
+    let (mut batch, mut script) = (Batch::default(), Script::sorting());
+    for line in text.lines() {
+        batch.push(LineOrigin::default(), &line.split(' ').collect::<Vec<_>>()).unwrap();
+    }
+    script.push(&batch.lines()).and_then(|()| script.finish()).unwrap();
+    let (sorted, all) = (script.sorted_lines(), text.lines().count() as u64);
+    assert!(sorted > all / 3, "only {sorted} of {all} lines are sorted");
+}
+
 fn assert_order_does_not_show(seed: u64, patterns: &[(&str, u32)]) {
+    assert_same_as_in_order(seed, |rng| script(rng, scale(12_000, 300_000), patterns));
+}
+
+fn assert_same_as_in_order(seed: u64, make_script: impl Fn(&mut Rng) -> String) {
     let mut rng = Rng::with_seed(seed);
     let (sorted, in_order) = (Sandbox::new(), Sandbox::new());
     for _ in 0..2 {
-        let text = script(&mut rng, scale(12_000, 300_000), patterns);
+        let text = make_script(&mut rng);
+        assert_is_sorted(&text);
         let whole = sorted.script(&["--keep-going", "--json"], text.clone());
         let streamed = in_order.script(&["--keep-going", "--json", "--stream"], text);
         assert!(stdout(&whole) == stdout(&streamed));
@@ -83,9 +104,50 @@ fn elements_of_large_collections() {
     assert_order_does_not_show(2, &patterns);
 }
 
+/// Each command has its own key, on which it runs long enough to be sorted by element. In between,
+/// other commands change that key or show its order.
+#[test]
+fn every_command_on_one_element() {
+    // The command, then what fills its collection and what lists it.
+    let uses = [
+        ("setbit K #% 1", "setbit K #% 0", "bitcount K"),
+        ("getbit K #%", "setbit K #% 1", "bitcount K"),
+        ("hset K f# #", "hdel K f#", "hgetall K"),
+        ("hsetnx K f# #", "hdel K f#", "hgetall K"),
+        ("hincrby K f# #", "hset K f# x", "hgetall K"),
+        ("hget K f#", "hset K f# #", "hlen K"),
+        ("hexists K f#", "hset K f# #", "hlen K"),
+        ("hstrlen K f#", "hset K f# #", "hlen K"),
+        ("sadd K m#", "srem K m#", "smembers K"),
+        ("sismember K #", "sadd K #", "scard K"),
+        ("zadd K # m#", "zpopmin K", "zrange K 0 9"),
+        ("zincrby K -#.5 m#", "zpopmax K", "zrange K 0 9"),
+        ("zscore K m#", "zadd K # m#", "zcard K"),
+        ("zrank K m#", "zadd K # m#", "zcard K"),
+        ("zrevrank K m#", "zadd K # m#", "zcard K"),
+    ];
+    let name = |line: &'static str| line.split(' ').next().unwrap();
+    let declared = commands::all().filter(|command| command.element != ElementArg::None);
+    let declared: BTreeSet<_> = declared.map(|command| command.name).collect();
+    assert_eq!(uses.iter().map(|(line, ..)| name(line)).collect::<BTreeSet<_>>(), declared);
+
+    assert_same_as_in_order(5, |rng| {
+        let mut text = String::new();
+        for (line, change, show) in uses {
+            for (pattern, lines) in
+                [(change, 300), (line, 1200), (show, 1), (change, 1), (line, 900), (show, 1)]
+            {
+                text += &script(rng, lines, &[(&pattern.replace('K', name(line)), 1)]);
+            }
+        }
+        text
+    });
+}
+
 #[test]
 fn a_long_block_replies_in_its_own_order() {
     let text = script(&mut Rng::with_seed(4), 6000, &[("incrby k# #", 1)]);
+    assert_is_sorted(&text);
     let plain = stdout(&Sandbox::new().script(&["--stream"], text.clone()).success());
     let block = stdout(&Sandbox::new().script(&[], format!("multi\n{text}exec\n")).success());
     assert!(block == format!("OK\n{}{plain}", "QUEUED\n".repeat(6000)));
@@ -96,6 +158,7 @@ fn the_first_error_is_the_one_reported() {
     let sandbox = Sandbox::new();
     let filler = script(&mut Rng::with_seed(3), 5000, &[("set k# v", 1)]);
     let text = format!("{filler}set z v\nincr z\n{filler}set a v\nlpop a\n");
+    assert_is_sorted(&text);
     sandbox.script(&[], text).code(2).stdout("").stderr(contains("line 5002: ERR value is not an integer"));
     assert!(sandbox.files().is_empty());
 }

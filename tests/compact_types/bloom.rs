@@ -160,3 +160,12 @@ fn a_filter_is_rebuilt_from_valid_parts_only() {
         assert!(Bloom::new(bad).is_err(), "{bad:?}");
     }
 }
+
+#[test]
+fn one_figure_has_its_name_in_json_alone() {
+    let sandbox = Sandbox::new();
+    sandbox.run("bf.madd k a b c").success();
+    sandbox.run_with(&["--json"], "bf.info k items").stdout("{\"Number of items inserted\":3}\n");
+    sandbox.run_with(&["--resp"], "bf.info k items").stdout("*1\r\n:3\r\n");
+    assert_eq!(sandbox.reply("bf.info k items"), "3");
+}

@@ -12,6 +12,7 @@ mod doubles;
 mod driver;
 mod fixed;
 mod generator;
+mod key_positions;
 mod redis;
 mod referee;
 mod resp;

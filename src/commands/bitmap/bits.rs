@@ -10,20 +10,24 @@ use crate::types::string::Str;
 
 pub const COMMANDS: &[Command] = &[
     Command::write("setbit", 4, setbit)
+        .keys(KeyArgs::First)
         .element(ElementArg::BeforeValue)
         .syntax("key offset 0|1")
         .about("Set or clear a bit, and return what it was. The string grows with zeros, which take no space.", "O(log N)")
         .example("setbit active 7 1"),
     Command::read("getbit", 3, getbit)
+        .keys(KeyArgs::First)
         .element(ElementArg::Alone)
         .syntax("key offset")
         .about("Return a bit; past the end it is 0.", "O(log N)")
         .example("setbit active 7 1\ngetbit active 7"),
     Command::read("bitcount", -2, bitcount)
+        .keys(KeyArgs::First)
         .syntax("key [start end [BYTE|BIT]]")
         .about("Count the set bits, in all or in a range of bytes or bits. Negative positions count from the end.", "O(stored bytes in the range)")
         .example("setbit active 7 1\nsetbit active 900 1\nbitcount active"),
     Command::read("bitpos", -3, bitpos)
+        .keys(KeyArgs::First)
         .syntax("key 0|1 [start [end [BYTE|BIT]]]")
         .about("Return the offset of the first bit with this value, or -1. Without an end, zeros follow the string.", "O(stored bytes before it)")
         .example("setbit active 7 1\nbitpos active 1"),
@@ -84,7 +88,7 @@ fn bitpos(db: &mut Reader, args: &mut Args, out: &mut Replies) -> Result {
     let key = args.word()?;
     let bit = match args.int()? {
         bit @ 0..=1 => bit == 1,
-        _ => return Err(Error::fixed("ERR The bit argument must be 1 or 0.")),
+        _ => return Err(Error::argument("ERR The bit argument must be 1 or 0.")),
     };
     if args.len() > 3 {
         return Err(Error::SYNTAX);
@@ -115,11 +119,13 @@ fn bitop(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
     };
     let destination = args.word()?;
     if operation == Operation::Not && args.len() > 1 {
-        return Err(Error::fixed("ERR BITOP NOT must be called with a single source key."));
+        return Err(Error::argument("ERR BITOP NOT must be called with a single source key."));
     }
     if args.len() < least_sources {
         let name = name.to_uppercase();
-        return Err(Error::err(format_args!("BITOP {name} must be called with at least two source keys.")));
+        return Err(Error::argument_err(format_args!(
+            "BITOP {name} must be called with at least two source keys."
+        )));
     }
     let sources = args.rest().iter().map(|key| Str::open_or_empty(db, key)).collect::<Result<Vec<_>>>()?;
     let mut result = bitmap::combine(db, operation, &sources)?;

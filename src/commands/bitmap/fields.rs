@@ -10,10 +10,12 @@ use crate::types::string::Str;
 
 pub const COMMANDS: &[Command] = &[
     Command::write("bitfield", -2, bitfield)
+        .keys(KeyArgs::First)
         .syntax("key [GET type offset] [SET type offset value] [INCRBY type offset increment] [OVERFLOW WRAP|SAT|FAIL] ...")
         .about("Read and change integers packed in a string. A type is i1 to i64 or u1 to u63; an offset counts bits or, after #, fields. SET returns the old value and INCRBY the new. OVERFLOW governs the changes after it.", "O(log N) a field")
         .example("bitfield player set u8 #0 3 overflow sat incrby u8 #1 300"),
     Command::read("bitfield_ro", -2, bitfield_ro)
+        .keys(KeyArgs::First)
         .syntax("key [GET type offset ...]")
         .about("As BITFIELD, with GET only.", "O(log N) a field")
         .example("bitfield player set u8 #0 3\nbitfield_ro player get u8 #0"),
@@ -33,7 +35,7 @@ fn field(args: &mut Args) -> Result<Field> {
         Some((b'i', Some(bits @ 1..=64))) => (true, bits as u32),
         Some((b'u', Some(bits @ 1..=63))) => (false, bits as u32),
         _ => {
-            return Err(Error::err(
+            return Err(Error::argument_err(
                 "Invalid bitfield type. Use something like i16 u8. Note that u64 is not supported but i64 is.",
             ));
         }
@@ -57,7 +59,7 @@ fn steps(args: &mut Args) -> Result<Steps> {
                     Some("wrap") => Overflow::Wrap,
                     Some("sat") => Overflow::Saturate,
                     Some("fail") => Overflow::Fail,
-                    _ => return Err(Error::fixed("ERR Invalid OVERFLOW type specified")),
+                    _ => return Err(Error::argument("ERR Invalid OVERFLOW type specified")),
                 }
             }
             _ => return Err(Error::SYNTAX),
@@ -106,7 +108,7 @@ fn bitfield(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
 fn bitfield_ro(db: &mut Reader, args: &mut Args, out: &mut Replies) -> Result {
     let (key, steps) = (args.word()?, steps(args)?);
     if written_len(&steps).is_some() {
-        return Err(Error::fixed("ERR BITFIELD_RO only supports the GET subcommand"));
+        return Err(Error::argument("ERR BITFIELD_RO only supports the GET subcommand"));
     }
     let string = Str::open_or_empty(db, key)?;
     out.array(steps.len() as u64)?;

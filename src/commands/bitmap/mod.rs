@@ -21,5 +21,5 @@ fn bit_offset(steps: &[u8], width: u32) -> Result<u64> {
     parse_int(steps)
         .and_then(|steps| u64::try_from(steps).ok()?.checked_mul(width.into()))
         .filter(|offset| offset / 8 < VALUE_BYTES as u64)
-        .ok_or(Error::fixed("ERR bit offset is not an integer or out of range"))
+        .ok_or(Error::argument("ERR bit offset is not an integer or out of range"))
 }

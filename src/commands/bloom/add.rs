@@ -7,19 +7,23 @@ use crate::types::bloom::{Added, Bloom, Head, MAX_CAPACITY, MAX_EXPANSION};
 
 pub const COMMANDS: &[Command] = &[
     Command::write("bf.reserve", -4, reserve)
+        .keys(KeyArgs::First)
         .syntax("key error_rate capacity [EXPANSION expansion] [NONSCALING]")
         .about("Create an empty filter that wrongly says \"seen\" at most at this rate. When full, it adds a layer EXPANSION (2) times as large or, with NONSCALING, refuses new items.", "O(log N)")
         .example("bf.reserve seen 0.001 100000"),
     Command::write("bf.add", 3, add)
+        .keys(KeyArgs::First)
         .syntax("key item")
         .about("Add an item, and say whether it is new. A missing filter starts with room for 100 items and an error rate of 0.01.", "O(log N) a layer")
         .example("bf.add seen ann"),
     Command::write("bf.madd", -3, |db, args, out| add_each(db, out, args.word()?, args.rest(), Some(Settings::DEFAULT)))
+        .keys(KeyArgs::First)
         .columns(|_| "added")
         .syntax("key item [item ...]")
         .about("As BF.ADD, for several. If the filter has no room for one, the list ends there with an error.", "O(log N) a layer and item")
         .example("bf.madd seen ann bob ann"),
     Command::write("bf.insert", -4, insert)
+        .keys(KeyArgs::First)
         .columns(|_| "added")
         .syntax("key [CAPACITY capacity] [ERROR error_rate] [EXPANSION expansion] [NOCREATE] [NONSCALING] ITEMS item [item ...]")
         .about("As BF.MADD, with BF.RESERVE's settings for a missing filter. NOCREATE: fail if it is missing.", "O(log N) a layer and item")
@@ -58,15 +62,15 @@ fn reserve(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
         return Err(Error::arity(args.name));
     }
     let key = args.word()?;
-    let error_rate = valid_error_rate(args.double().or(Err(Error::fixed("ERR bad error rate")))?)
-        .ok_or(Error::fixed("ERR error rate must be in the range (0.000000, 1.000000)"))?;
+    let error_rate = valid_error_rate(args.double().or(Err(Error::argument("ERR bad error rate")))?)
+        .ok_or(Error::argument("ERR error rate must be in the range (0.000000, 1.000000)"))?;
     let capacity = valid_capacity(args.int_in(.., "bad capacity")?)
         .ok_or_else(|| Error::err(format_args!("capacity must be in the range [1, {MAX_CAPACITY}]")))?;
     let (mut expansion, mut scales) = (None, true);
     while let Some(option) = args.keyword() {
         match option.as_str() {
             "nonscaling" => scales = false,
-            "expansion" if args.is_empty() => return Err(Error::fixed("ERR no expansion")),
+            "expansion" if args.is_empty() => return Err(Error::argument("ERR no expansion")),
             "expansion" => expansion = Some(args.int_in(.., "bad expansion")?),
             _ => return Err(Error::SYNTAX),
         }
@@ -74,7 +78,7 @@ fn reserve(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
     let expansion = match (expansion, scales) {
         (None, true) => Settings::DEFAULT.expansion,
         (None | Some(0), false) => 0,
-        (Some(_), false) => return Err(Error::fixed("Nonscaling filters cannot expand")),
+        (Some(_), false) => return Err(Error::argument("Nonscaling filters cannot expand")),
         (Some(expansion), true) => valid_expansion(expansion)
             .ok_or_else(|| Error::err(format_args!("expansion must be in the range [0, {MAX_EXPANSION}]")))?,
     };
@@ -104,7 +108,7 @@ fn insert(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
             "expansion" => {
                 settings.expansion = setting(args, |word| valid_expansion(parse_int(word)?), "Bad expansion")?
             }
-            _ => return Err(Error::fixed("Unknown argument received")),
+            _ => return Err(Error::argument("Unknown argument received")),
         }
     }
     expect_more(args)?;
@@ -116,7 +120,7 @@ fn insert(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
 
 /// The value of one of BF.INSERT's options, whose errors have no `ERR` prefix.
 fn setting<T>(args: &mut Args, parse: fn(&[u8]) -> Option<T>, otherwise: &'static str) -> Result<T> {
-    parse(args.optional().ok_or_else(|| Error::arity(args.name))?).ok_or(Error::fixed(otherwise))
+    parse(args.optional().ok_or_else(|| Error::arity(args.name))?).ok_or(Error::argument(otherwise))
 }
 
 fn open(db: &mut Reader, key: &[u8], if_missing: Option<Settings>) -> Result<Bloom> {

@@ -6,6 +6,7 @@ use crate::types::bloom::Bloom;
 
 pub const COMMANDS: &[Command] = &[
     Command::read("bf.exists", 3, exists)
+        .keys(KeyArgs::First)
         .zero_is_no()
         .syntax("key item")
         .about(
@@ -16,6 +17,7 @@ pub const COMMANDS: &[Command] = &[
     Command::read("bf.mexists", -3, |db, args, out| {
         out.array(args.len() as u64 - 1).and_then(|()| exists(db, args, out))
     })
+    .keys(KeyArgs::First)
     .columns(|_| "exists")
     .syntax("key item [item ...]")
     .about("As BF.EXISTS, for several.", "O(log N) a layer and item")
@@ -23,10 +25,13 @@ pub const COMMANDS: &[Command] = &[
     Command::read("bf.card", 2, |db, args, out| {
         out.count(Bloom::open(db, args.word()?)?.map_or(0, |filter| filter.head().items))
     })
+    .keys(KeyArgs::First)
     .syntax("key")
     .about("Count the items that were new when they were added.", "O(log N)")
     .example("bf.madd seen ann bob ann\nbf.card seen"),
     Command::read("bf.info", -2, info)
+        .keys(KeyArgs::First)
+        .reply(ReplyForm::LabelledIfAlone)
         .syntax("key [CAPACITY|SIZE|FILTERS|ITEMS|EXPANSION]")
         .about(
             "Describe a filter: its capacity, size in bytes, layers, items and expansion, or one of these.",
@@ -69,7 +74,7 @@ fn info(db: &mut Reader, args: &mut Args, out: &mut Replies) -> Result {
     let (_, name, value) = facts
         .into_iter()
         .find(|(keyword, ..)| args.flag(keyword))
-        .ok_or(Error::fixed("Invalid information value"))?;
+        .ok_or(Error::argument("Invalid information value"))?;
     out.labelled(name)?;
     reply_with(out, value)
 }

@@ -59,7 +59,7 @@ impl Unit {
 }
 
 pub fn invalid_time(command: &str) -> Error {
-    Error::err(format_args!("invalid expire time in '{command}' command"))
+    Error::argument_err(format_args!("invalid expire time in '{command}' command"))
 }
 
 /// What a write does with the deadline: EX and its kin, KEEPTTL or PERSIST.

@@ -9,12 +9,13 @@ use crate::text::number::{Extended, parse_bound};
 /// A timeout in seconds, where 0 means none.
 pub fn wait(db: &Reader, timeout: &[u8]) -> Result<Wait> {
     let seconds = Extended::parse(timeout).and(parse_bound(timeout));
-    let millis = (seconds.ok_or(Error::fixed("ERR timeout is not a float or out of range"))? * 1000.0).ceil();
+    let millis =
+        (seconds.ok_or(Error::argument("ERR timeout is not a float or out of range"))? * 1000.0).ceil();
     if millis < 0.0 {
-        return Err(Error::fixed("ERR timeout is negative"));
+        return Err(Error::argument("ERR timeout is negative"));
     }
     if millis >= (i64::MAX - db.now()) as f64 {
-        return Err(Error::fixed("ERR timeout is out of range"));
+        return Err(Error::argument("ERR timeout is out of range"));
     }
     Ok(Wait { timeout: (millis > 0.0).then(|| Duration::from_millis(millis as u64)), retry_args: None })
 }

@@ -19,7 +19,7 @@ impl Request {
         let with_values = values_keyword.is_some_and(|keyword| args.flag(keyword));
         args.end()?;
         if with_values && count.is_some_and(|count| count.abs() > i64::MAX / 2) {
-            return Err(Error::fixed("ERR value is out of range"));
+            return Err(Error::argument("ERR value is out of range"));
         }
         Ok(Self { count, with_values })
     }

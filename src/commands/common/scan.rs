@@ -42,7 +42,9 @@ impl<'a> Scan<'a> {
                 ("match", _) => self.pattern = args.word()?,
                 ("type", "scan") => self.kind = Some(args.word()?),
                 ("novalues", "hscan") => self.with_values = false,
-                ("novalues", _) => return Err(Error::fixed("ERR NOVALUES option can only be used in HSCAN")),
+                ("novalues", _) => {
+                    return Err(Error::argument("ERR NOVALUES option can only be used in HSCAN"));
+                }
                 _ => return Err(Error::SYNTAX),
             }
         }

@@ -11,10 +11,12 @@ const BAD_DATA: Error = Error::fixed("ERR Bad data format");
 
 pub const COMMANDS: &[Command] = &[
     Command::read("dump", 2, dump)
+        .keys(KeyArgs::First)
         .syntax("key")
         .about("Serialize a value, without the key's deadline, for RESTORE here or in Redis.", "O(N)")
         .example("set greeting hello\ndump greeting"),
     Command::write("restore", -4, restore)
+        .keys(KeyArgs::First)
         .syntax("key milliseconds payload [REPLACE] [ABSTTL] [IDLETIME seconds] [FREQ frequency]")
         .about(
             "Make a key from what DUMP gave. It expires in so many milliseconds, or at that Unix time with \
@@ -52,9 +54,9 @@ fn restore(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
             _ => return Err(Error::SYNTAX),
         }
         match (idle_time, frequency) {
-            (Some(..0), _) => return Err(Error::fixed("ERR Invalid IDLETIME value, must be >= 0")),
+            (Some(..0), _) => return Err(Error::argument("ERR Invalid IDLETIME value, must be >= 0")),
             (_, Some(..0 | 256..)) => {
-                return Err(Error::fixed("ERR Invalid FREQ value, must be >= 0 and <= 255"));
+                return Err(Error::argument("ERR Invalid FREQ value, must be >= 0 and <= 255"));
             }
             _ => {}
         }
@@ -63,7 +65,7 @@ fn restore(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
         return Err(Error::fixed("BUSYKEY Target key name already exists."));
     }
     let deadline = match to_int(lifetime)? {
-        ..0 => return Err(Error::fixed("ERR Invalid TTL value, must be >= 0")),
+        ..0 => return Err(Error::argument("ERR Invalid TTL value, must be >= 0")),
         0 => None,
         moment if is_absolute => Some(moment),
         millis => Some(db.now().saturating_add(millis)),

@@ -6,7 +6,7 @@ use crate::store::{DbIndex, Keys, Kind};
 use crate::text::glob;
 use crate::types;
 
-const SAME_OBJECT: Error = Error::fixed("ERR source and destination objects are the same");
+const SAME_OBJECT: Error = Error::argument("ERR source and destination objects are the same");
 
 pub const COMMANDS: &[Command] = &[
     Command::write("copy", -3, copy)
@@ -20,27 +20,33 @@ pub const COMMANDS: &[Command] = &[
         .example("set draft hello\ncopy draft final"),
     Command::write("del", -2, del)
         .keys(KeyArgs::All)
+        .spread(Spread::EachKey(Join::Sum))
         .syntax("key [key ...]")
         .about("Delete keys, and count those that existed.", "O(log N) a key, plus the size of its value")
         .example("mset a 1 b 2\ndel a b c"),
     Command::write("unlink", -2, del)
         .keys(KeyArgs::All)
+        .spread(Spread::EachKey(Join::Sum))
         .syntax("key [key ...]")
         .about("The same as DEL.", "O(log N) a key, plus the size of its value")
         .example("set a 1\nunlink a"),
     Command::read("exists", -2, exists)
         .keys(KeyArgs::All)
+        .spread(Spread::EachKey(Join::Sum))
         .zero_is_no()
         .syntax("key [key ...]")
         .about("Count how many of these keys exist.", "O(log N) a key")
         .example("set a 1\nexists a b"),
     Command::read("touch", -2, exists)
         .keys(KeyArgs::All)
+        .spread(Spread::EachKey(Join::Sum))
         .syntax("key [key ...]")
         .about("Count how many of these keys exist. A file keeps no access times.", "O(log N) a key")
         .example("set a 1\ntouch a b"),
     Command::read("keys", 2, keys)
         .keys(KeyArgs::None)
+        .spread(Spread::WholeWalk)
+        .reply(ReplyForm::KeyNames)
         .columns(|_| "key")
         .syntax("pattern")
         .about(
@@ -50,6 +56,8 @@ pub const COMMANDS: &[Command] = &[
         .example("mset user:1 Li user:2 Ana order:1 tea\nkeys 'user:*'"),
     Command::read("scan", -2, scan)
         .keys(KeyArgs::None)
+        .spread(Spread::WalkPage)
+        .reply(ReplyForm::KeyNames)
         .columns(|_| "cursor key")
         .syntax("cursor [MATCH pattern] [COUNT count] [TYPE type]")
         .about(
@@ -58,6 +66,7 @@ pub const COMMANDS: &[Command] = &[
         )
         .example("mset a 1 b 2 c 3\nscan 0 count 2"),
     Command::write("move", 3, move_key)
+        .keys(KeyArgs::First)
         .zero_is_no()
         .syntax("key index")
         .about("Move a key to another database, unless it exists there.", "O(log N)")
@@ -70,6 +79,7 @@ pub const COMMANDS: &[Command] = &[
         .example("sadd ids 1 2 3\nobject encoding ids"),
     Command::read("randomkey", 1, |db, _, out| out.bulk_or_nil(db.random_key()?))
         .keys(KeyArgs::None)
+        .spread(Spread::EachMaster(Join::Any))
         .about("Return some key, or nil if there is none.", "O(log N)")
         .example("set only 1\nrandomkey"),
     Command::write("rename", 3, |db, args, out| rename(db, args, true).and_then(|_| out.ok()))
@@ -86,6 +96,7 @@ pub const COMMANDS: &[Command] = &[
     Command::read("type", 2, |db, args, out| {
         out.status(db.get(args.word()?)?.map_or("none", |record| record.kind.name()))
     })
+    .keys(KeyArgs::First)
     .syntax("key")
     .about("Name the type of a key's value, or say none.", "O(log N)")
     .example("rpush jobs a\ntype jobs"),

@@ -13,12 +13,12 @@ use crate::types::string::Str;
 
 pub const COMMANDS: &[Command] = &[
     Command::write("sort", -2, sort)
-        .keys(KeyArgs::FirstAndStore)
+        .keys(KeyArgs::FirstAndStore(1))
         .syntax("key [BY pattern] [LIMIT offset count] [GET pattern ...] [ASC|DESC] [ALPHA] [STORE destination]")
         .about("Sort a list, set or sorted set as numbers or, with ALPHA, bytes. In a pattern, * is the element, ->field reads a hash, and GET # is the element itself.", "O(N log N)")
         .example("rpush ids 2 1\nmset name:1 Li name:2 Ana\nsort ids get 'name:*'"),
     Command::read("sort_ro", -2, |db, args, out| Sort::parse(args)?.reply(db, out))
-        .keys(KeyArgs::FirstAndStore)
+        .keys(KeyArgs::FirstAndStore(1))
         .syntax("key [BY pattern] [LIMIT offset count] [GET pattern ...] [ASC|DESC] [ALPHA]")
         .about("As SORT, without STORE.", "O(N log N)")
         .example("sadd tags rust chess\nsort_ro tags alpha"),

@@ -20,7 +20,9 @@ pub static GROUP: Group = Group {
 fn point(args: &mut Args) -> Result<Point> {
     let point @ Point { longitude, latitude } = Point { longitude: args.double()?, latitude: args.double()? };
     if !point.is_on_grid() {
-        return Err(Error::err(format_args!("invalid longitude,latitude pair {longitude:.6},{latitude:.6}")));
+        return Err(Error::argument_err(format_args!(
+            "invalid longitude,latitude pair {longitude:.6},{latitude:.6}"
+        )));
     }
     Ok(point)
 }
@@ -32,7 +34,7 @@ fn unit(args: &mut Args) -> Result<f64> {
         Some("km") => Ok(1000.0),
         Some("ft") => Ok(0.3048),
         Some("mi") => Ok(1609.34),
-        _ => Err(Error::fixed("ERR unsupported unit provided. please use M, KM, FT, MI")),
+        _ => Err(Error::argument("ERR unsupported unit provided. please use M, KM, FT, MI")),
     }
 }
 

@@ -10,20 +10,25 @@ use crate::types::sorted_set::SortedSet;
 
 pub const COMMANDS: &[Command] = &[
     Command::write("geoadd", -5, geoadd)
+        .keys(KeyArgs::First)
         .syntax("key [NX|XX] [CH] longitude latitude member [longitude latitude member ...]")
         .about("Add places to a sorted set or move them, and count the new ones. Latitudes end at 85.05112878 north and south. NX: only add; XX: only move; CH: count moves too.", "O(log N) a member")
         .example("geoadd cities 2.3522 48.8566 Paris -0.1276 51.5072 London"),
     Command::read("geopos", -2, geopos)
+        .keys(KeyArgs::First)
+        .reply(ReplyForm::ListsOrNils)
         .columns(|_| "longitude latitude")
         .syntax("key [member ...]")
         .about("Return each place's longitude and latitude, which are kept to within a metre, or nil.", "O(log N) a member")
         .example("geoadd cities 2.3522 48.8566 Paris\ngeopos cities Paris"),
     Command::read("geohash", -2, |db, args, out| each_place(db, args, out, |out, place| out.bulk_or_nil(place.map(Point::geohash))))
+        .keys(KeyArgs::First)
         .columns(|_| "geohash")
         .syntax("key [member ...]")
         .about("Return each place's standard geohash, or nil.", "O(log N) a member")
         .example("geoadd cities 2.3522 48.8566 Paris\ngeohash cities Paris"),
     Command::read("geodist", -4, geodist)
+        .keys(KeyArgs::First)
         .syntax("key member member [M|KM|FT|MI]")
         .about("Return the distance between two places, in metres by default, or nil if one is missing.", "O(log N)")
         .example("geoadd cities 2.3522 48.8566 Paris -0.1276 51.5072 London\ngeodist cities Paris London km"),

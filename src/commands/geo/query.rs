@@ -95,7 +95,7 @@ impl<'a> Query<'a> {
                 ("desc", _) => self.order = Some(Direction::Backward),
                 ("count", 1..) => match args.int()? {
                     count @ 1.. => self.count = Some(count as usize),
-                    _ => return Err(Error::fixed("ERR COUNT must be > 0")),
+                    _ => return Err(Error::argument("ERR COUNT must be > 0")),
                 },
                 ("store" | "storedist", 1..) if may_store && !is_search => {
                     self.destination = Some(args.word()?);
@@ -118,7 +118,7 @@ impl<'a> Query<'a> {
     fn check(&self, command: &str, is_search: bool) -> Result {
         if self.destination.is_some() && self.details.count() > 0 {
             let storing = if is_search { "GEOSEARCHSTORE" } else { "STORE option in GEORADIUS" };
-            return Err(Error::err(format_args!(
+            return Err(Error::argument_err(format_args!(
                 "{storing} is not compatible with WITHDIST, WITHHASH and WITHCOORD options"
             )));
         }
@@ -127,10 +127,12 @@ impl<'a> Query<'a> {
             (self.extent.is_some(), "BYRADIUS and BYBOX"),
         ];
         if let Some((_, options)) = needed.into_iter().find(|(is_given, _)| is_search && !is_given) {
-            return Err(Error::err(format_args!("exactly one of {options} can be specified for {command}")));
+            return Err(Error::argument_err(format_args!(
+                "exactly one of {options} can be specified for {command}"
+            )));
         }
         if self.takes_any && self.count.is_none() {
-            return Err(Error::fixed("ERR the ANY argument requires COUNT argument"));
+            return Err(Error::argument("ERR the ANY argument requires COUNT argument"));
         }
         Ok(())
     }
@@ -145,7 +147,7 @@ impl<'a> Query<'a> {
     fn read_circle(&mut self, args: &mut Args) -> Result {
         let radius = length(args, "radius")?;
         if radius < 0.0 {
-            return Err(Error::fixed("ERR radius cannot be negative"));
+            return Err(Error::argument("ERR radius cannot be negative"));
         }
         self.unit = unit(args)?;
         self.extent = Some(Extent::Circle { radius: radius * self.unit });
@@ -155,7 +157,7 @@ impl<'a> Query<'a> {
     fn read_box(&mut self, args: &mut Args) -> Result {
         let (width, height) = (length(args, "width")?, length(args, "height")?);
         if width < 0.0 || height < 0.0 {
-            return Err(Error::fixed("ERR height or width cannot be negative"));
+            return Err(Error::argument("ERR height or width cannot be negative"));
         }
         self.unit = unit(args)?;
         self.extent = Some(Extent::Box { width: width * self.unit, height: height * self.unit });
@@ -164,5 +166,5 @@ impl<'a> Query<'a> {
 }
 
 fn length(args: &mut Args, name: &str) -> Result<f64> {
-    args.double().map_err(|_| Error::err(format_args!("need numeric {name}")))
+    args.double().map_err(|_| Error::argument_err(format_args!("need numeric {name}")))
 }

@@ -16,6 +16,7 @@ const COST: &str = "O(log N + places in and around the area)";
 
 pub const COMMANDS: &[Command] = &[
     Command::read("geosearch", -7, |db, args, out| read(db, args, out, Form::Search))
+        .keys(KeyArgs::First)
         .columns(|args| columns(&args[1..]))
         .syntax("key FROMMEMBER member|FROMLONLAT longitude latitude BYRADIUS radius M|KM|FT|MI|BYBOX width height M|KM|FT|MI [ASC|DESC] [COUNT count [ANY]] [WITHCOORD] [WITHDIST] [WITHHASH]")
         .about("List the places in a circle or a box. ASC: nearest first; DESC: farthest first; COUNT: only so many, the nearest by default or, with ANY, the first found.", COST)
@@ -26,23 +27,25 @@ pub const COMMANDS: &[Command] = &[
         .about("As GEOSEARCH, but store the places and count them. STOREDIST: with their distances as scores.", COST)
         .example("geoadd cities 2.3522 48.8566 Paris -0.1276 51.5072 London\ngeosearchstore near cities frommember Paris bybox 500 500 km"),
     Command::write("georadius", -6, |db, args, out| read_or_store(db, args, out, Form::AroundPoint))
-        .keys(KeyArgs::FirstAndStore)
+        .keys(KeyArgs::FirstAndStore(5))
         .columns(|args| radius_columns(&args[5..]))
         .syntax("key longitude latitude radius M|KM|FT|MI [WITHCOORD] [WITHDIST] [WITHHASH] [COUNT count [ANY]] [ASC|DESC] [STORE destination|STOREDIST destination]")
         .about("The older form of GEOSEARCH and GEOSEARCHSTORE, for a circle around a point.", COST)
         .example("geoadd cities 2.3522 48.8566 Paris\ngeoradius cities 4.35 50.85 400 km withdist"),
     Command::read("georadius_ro", -6, |db, args, out| read(db, args, out, Form::AroundPoint))
+        .keys(KeyArgs::First)
         .columns(|args| radius_columns(&args[5..]))
         .syntax("key longitude latitude radius M|KM|FT|MI [WITHCOORD] [WITHDIST] [WITHHASH] [COUNT count [ANY]] [ASC|DESC]")
         .about("As GEORADIUS, without storing.", COST)
         .example("geoadd cities 2.3522 48.8566 Paris\ngeoradius_ro cities 4.35 50.85 400 km"),
     Command::write("georadiusbymember", -5, |db, args, out| read_or_store(db, args, out, Form::AroundMember))
-        .keys(KeyArgs::FirstAndStore)
+        .keys(KeyArgs::FirstAndStore(4))
         .columns(|args| radius_columns(&args[4..]))
         .syntax("key member radius M|KM|FT|MI [WITHCOORD] [WITHDIST] [WITHHASH] [COUNT count [ANY]] [ASC|DESC] [STORE destination|STOREDIST destination]")
         .about("As GEORADIUS, around a member.", COST)
         .example("geoadd cities 2.3522 48.8566 Paris -0.1276 51.5072 London\ngeoradiusbymember cities Paris 400 km desc"),
     Command::read("georadiusbymember_ro", -5, |db, args, out| read(db, args, out, Form::AroundMember))
+        .keys(KeyArgs::First)
         .columns(|args| radius_columns(&args[4..]))
         .syntax("key member radius M|KM|FT|MI [WITHCOORD] [WITHDIST] [WITHHASH] [COUNT count [ANY]] [ASC|DESC]")
         .about("As GEORADIUSBYMEMBER, without storing.", COST)

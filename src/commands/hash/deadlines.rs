@@ -1,7 +1,7 @@
 //! Hash fields with deadlines, and the other commands that take a FIELDS list.
 
 use crate::commands::args::{keyword, to_int};
-use crate::commands::common::expiry::{Condition, Lifetime, Unit, invalid_time};
+use crate::commands::common::expiry::{Condition, Lifetime, Unit, invalid_time, may_end_at_once};
 use crate::commands::prelude::*;
 use crate::error::shown;
 use crate::store::Millis;
@@ -15,50 +15,64 @@ const NO_DEADLINE: i64 = -1;
 
 pub const COMMANDS: &[Command] = &[
     Command::write("hexpire", -6, |db, args, out| hexpire(db, args, out, Unit::Seconds))
+        .keys(KeyArgs::First)
         .syntax("key seconds [NX|XX|GT|LT] FIELDS numfields field [field ...]")
         .about("Make fields expire after some seconds. For each: 1 if set, 0 if the condition failed, 2 if deleted at once, -2 if missing.", "O(log N) a field")
         .example("hset user:1 code 4711\nhexpire user:1 300 fields 1 code"),
     Command::write("hpexpire", -6, |db, args, out| hexpire(db, args, out, Unit::Milliseconds))
+        .keys(KeyArgs::First)
         .syntax("key milliseconds [NX|XX|GT|LT] FIELDS numfields field [field ...]")
         .about("As HEXPIRE, in milliseconds.", "O(log N) a field")
         .example("hset user:1 code 4711\nhpexpire user:1 1500 fields 1 code"),
     Command::write("hexpireat", -6, |db, args, out| hexpire(db, args, out, Unit::UnixSeconds))
+        .keys(KeyArgs::First)
         .syntax("key unix-seconds [NX|XX|GT|LT] FIELDS numfields field [field ...]")
         .about("As HEXPIRE, at a Unix time.", "O(log N) a field")
         .example("hset user:1 code 4711\nhexpireat user:1 4102444800 fields 1 code"),
     Command::write("hpexpireat", -6, |db, args, out| hexpire(db, args, out, Unit::UnixMilliseconds))
+        .keys(KeyArgs::First)
         .syntax("key unix-milliseconds [NX|XX|GT|LT] FIELDS numfields field [field ...]")
         .about("As HEXPIREAT, in milliseconds.", "O(log N) a field")
         .example("hset user:1 code 4711\nhpexpireat user:1 4102444800000 fields 1 code"),
     Command::read("httl", -5, |db, args, out| report(db, args, out, Unit::Seconds))
+        .keys(KeyArgs::First)
         .syntax("key FIELDS numfields field [field ...]")
         .about("Return the seconds that each field has left: -1 if it has no deadline, -2 if it is missing.", "O(log N) a field")
         .example("hset user:1 name Li\nhttl user:1 fields 2 name code"),
     Command::read("hpttl", -5, |db, args, out| report(db, args, out, Unit::Milliseconds))
+        .keys(KeyArgs::First)
         .syntax("key FIELDS numfields field [field ...]")
         .about("As HTTL, in milliseconds.", "O(log N) a field")
         .example("hset user:1 name Li\nhpttl user:1 fields 1 name"),
     Command::read("hexpiretime", -5, |db, args, out| report(db, args, out, Unit::UnixSeconds))
+        .keys(KeyArgs::First)
         .syntax("key FIELDS numfields field [field ...]")
         .about("Return each field's deadline in Unix seconds: -1 if it has none, -2 if it is missing.", "O(log N) a field")
         .example("hsetex user:1 exat 4102444800 fields 1 code 4711\nhexpiretime user:1 fields 1 code"),
     Command::read("hpexpiretime", -5, |db, args, out| report(db, args, out, Unit::UnixMilliseconds))
+        .keys(KeyArgs::First)
         .syntax("key FIELDS numfields field [field ...]")
         .about("As HEXPIRETIME, in milliseconds.", "O(log N) a field")
         .example("hsetex user:1 exat 4102444800 fields 1 code 4711\nhpexpiretime user:1 fields 1 code"),
     Command::write("hpersist", -5, hpersist)
+        .keys(KeyArgs::First)
         .syntax("key FIELDS numfields field [field ...]")
         .about("Remove fields' deadlines. For each: 1 if removed, -1 if it had none, -2 if missing.", "O(log N) a field")
         .example("hsetex user:1 ex 300 fields 1 code 4711\nhpersist user:1 fields 1 code"),
     Command::write("hgetdel", -5, hgetdel)
+        .keys(KeyArgs::First)
+        .takes(Taken::Strings)
         .syntax("key FIELDS numfields field [field ...]")
         .about("Return fields' values and delete the fields.", "O(log N) a field")
         .example("hset user:1 code 4711\nhgetdel user:1 fields 1 code"),
     Command::write("hgetex", -5, hgetex)
+        .keys(KeyArgs::First)
+        .takes(Taken::StringsIf(may_end_at_once))
         .syntax("key [EX seconds|PX milliseconds|EXAT unix-seconds|PXAT unix-milliseconds|PERSIST] FIELDS numfields field [field ...]")
         .about("Return fields' values, and change or remove their deadlines.", "O(log N) a field")
         .example("hset user:1 code 4711\nhgetex user:1 ex 300 fields 1 code"),
     Command::write("hsetex", -6, hsetex)
+        .keys(KeyArgs::First)
         .zero_is_no()
         .syntax("key [FNX|FXX] [EX seconds|PX milliseconds|EXAT unix-seconds|PXAT unix-milliseconds|KEEPTTL] FIELDS numfields field value [field value ...]")
         .about("Store fields with a deadline. FNX: only if none of them exists; FXX: only if all do.", "O(log N) a field")
@@ -70,7 +84,7 @@ type Words<'a> = &'a [&'a [u8]];
 fn field_deadline(db: &Reader, unit: Unit, amount: &[u8], command: &str) -> Result<Millis> {
     let amount = to_int(amount)?;
     if amount < 0 {
-        return Err(Error::fixed("ERR invalid expire time, must be >= 0"));
+        return Err(Error::argument("ERR invalid expire time, must be >= 0"));
     }
     unit.moment(amount, db.now()).filter(|&deadline| deadline <= LATEST).ok_or_else(|| invalid_time(command))
 }
@@ -78,10 +92,10 @@ fn field_deadline(db: &Reader, unit: Unit, amount: &[u8], command: &str) -> Resu
 /// A FIELDS list that is all there is after the key.
 fn only_fields<'a>(args: &mut Args<'a>) -> Result<Words<'a>> {
     if !args.flag("fields") {
-        return Err(Error::fixed("ERR Mandatory argument FIELDS is missing or not at the right position"));
+        return Err(Error::argument("ERR Mandatory argument FIELDS is missing or not at the right position"));
     }
     if args.int_in(1.., "Number of fields must be a positive integer")? != args.len() as i64 {
-        return Err(Error::fixed("ERR The `numfields` parameter must match the number of arguments"));
+        return Err(Error::argument("ERR The `numfields` parameter must match the number of arguments"));
     }
     Ok(args.rest())
 }
@@ -100,25 +114,26 @@ fn fields_among_options<'a>(
     while let Some(word) = args.optional() {
         match keyword(word).as_str() {
             "fields" if fields.is_some() => {
-                return Err(Error::fixed("ERR FIELDS keyword specified multiple times"));
+                return Err(Error::argument("ERR FIELDS keyword specified multiple times"));
             }
             "fields" if args.len() < least_after_keyword => {
                 return Err(match args.name {
                     "hgetex" | "hsetex" => Error::arity(args.name),
-                    _ => Error::fixed("ERR FIELDS requires at least numfields and one field argument"),
+                    _ => Error::argument("ERR FIELDS requires at least numfields and one field argument"),
                 });
             }
             "fields" => {
                 let count = args.int_in(1..=i32::MAX.into(), bad_count)? as usize;
                 fields = Some(
-                    args.words(count * words_each).or(Err(Error::fixed("ERR wrong number of arguments")))?,
+                    args.words(count * words_each)
+                        .or(Err(Error::argument("ERR wrong number of arguments")))?,
                 );
             }
             other if option(other, args)? => {}
-            _ => return Err(Error::err(format_args!("unknown argument: {}", shown(word)))),
+            _ => return Err(Error::argument_err(format_args!("unknown argument: {}", shown(word)))),
         }
     }
-    fields.ok_or(Error::fixed("ERR missing FIELDS argument"))
+    fields.ok_or(Error::argument("ERR missing FIELDS argument"))
 }
 
 /// EX and its kin, or the one other keyword that the command has for the deadline.
@@ -135,13 +150,13 @@ fn lifetime_option(
     }
     if chosen.is_some() {
         let last = other_keyword.to_uppercase();
-        return Err(Error::err(format_args!(
+        return Err(Error::argument_err(format_args!(
             "Only one of EX, PX, EXAT, PXAT or {last} arguments can be specified"
         )));
     }
     *chosen = Some(match unit {
         Some(unit) => {
-            let amount = args.optional().ok_or(Error::fixed("ERR missing expire time"))?;
+            let amount = args.optional().ok_or(Error::argument("ERR missing expire time"))?;
             Lifetime::Until(field_deadline(db, unit, amount, args.name)?)
         }
         None => other,
@@ -179,7 +194,7 @@ fn hexpire(db: &mut Writer, args: &mut Args, out: &mut Replies, unit: Unit) -> R
     })?;
     conditions.dedup();
     if conditions.len() > 1 {
-        return Err(Error::fixed("ERR Multiple condition flags specified"));
+        return Err(Error::argument("ERR Multiple condition flags specified"));
     }
     for_each_field(db, out, opened, names, |db, out, hash, name| {
         let outcome = match hash.peek(db, name)?.map(|field| field.deadline) {
@@ -250,7 +265,7 @@ fn hsetex(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
     let (key, mut lifetime, mut must_exist) = (args.word()?, None, None);
     let words = fields_among_options(args, |keyword, args| match keyword {
         "fnx" | "fxx" => match must_exist.replace(keyword == "fxx") {
-            Some(_) => Err(Error::fixed("ERR Only one of FXX or FNX arguments can be specified")),
+            Some(_) => Err(Error::argument("ERR Only one of FXX or FNX arguments can be specified")),
             None => Ok(true),
         },
         _ => lifetime_option(db, args, keyword, ("keepttl", Lifetime::Keep), &mut lifetime),

@@ -9,15 +9,18 @@ use crate::types::long_values::Stored;
 
 pub const COMMANDS: &[Command] = &[
     Command::read("hget", 3, hget)
+        .keys(KeyArgs::First)
         .element(ElementArg::Alone)
         .syntax("key field")
         .about("Return a field's value, or nil.", "O(log N)")
         .example("hset user:1 name Li\nhget user:1 name"),
     Command::read("hmget", -3, hmget)
+        .keys(KeyArgs::First)
         .syntax("key field [field ...]")
         .about("Return several fields' values, with nil for each that is missing.", "O(log N) a field")
         .example("hset user:1 name Li age 18\nhmget user:1 name age"),
     Command::read("hexists", 3, |db, args, out| with_field(db, args, |value| out.int(value.is_some())))
+        .keys(KeyArgs::First)
         .zero_is_no()
         .element(ElementArg::Alone)
         .syntax("key field")
@@ -26,29 +29,36 @@ pub const COMMANDS: &[Command] = &[
     Command::read("hstrlen", 3, |db, args, out| {
         with_field(db, args, |value| out.count(value.map_or(0, Stored::len)))
     })
+    .keys(KeyArgs::First)
     .element(ElementArg::Alone)
     .syntax("key field")
     .about("Return the length of a field's value in bytes.", "O(log N)")
     .example("hset user:1 name Li\nhstrlen user:1 name"),
     Command::read("hlen", 2, |db, args, out| out.count(Hash::open_or_empty(db, args.word()?)?.len(db)?))
+        .keys(KeyArgs::First)
         .syntax("key")
         .about("Count a hash's fields.", "O(log N)")
         .example("hset user:1 name Li age 18\nhlen user:1"),
     Command::read("hgetall", 2, |db, args, out| list(db, args, out, Listed::Both))
+        .keys(KeyArgs::First)
         .columns(|_| "field value")
         .syntax("key")
         .about("Return every field with its value.", "O(N)")
         .example("hset user:1 name Li age 18\nhgetall user:1"),
     Command::read("hkeys", 2, |db, args, out| list(db, args, out, Listed::Names))
+        .keys(KeyArgs::First)
         .columns(|_| "field")
         .syntax("key")
         .about("Return the names of the fields.", "O(N)")
         .example("hset user:1 name Li age 18\nhkeys user:1"),
     Command::read("hvals", 2, |db, args, out| list(db, args, out, Listed::Values))
+        .keys(KeyArgs::First)
         .syntax("key")
         .about("Return the values of the fields.", "O(N)")
         .example("hset user:1 name Li age 18\nhvals user:1"),
     Command::read("hrandfield", -2, hrandfield)
+        .keys(KeyArgs::First)
+        .reply(ReplyForm::Pairs)
         .columns(|args| if args.len() > 2 { "field value" } else { "field" })
         .syntax("key [count [WITHVALUES]]")
         .about(
@@ -57,6 +67,7 @@ pub const COMMANDS: &[Command] = &[
         )
         .example("hset coin heads 1\nhrandfield coin"),
     Command::read("hscan", -3, hscan)
+        .keys(KeyArgs::First)
         .columns(|args| if mentions(&args[2..], "novalues") { "cursor field" } else { "cursor field value" })
         .syntax("key cursor [MATCH pattern] [COUNT count] [NOVALUES]")
         .about("List fields a few at a time, as SCAN lists keys.", "O(log N + count)")

@@ -7,6 +7,7 @@ use crate::types::hash::{Field, Hash};
 
 pub const COMMANDS: &[Command] = &[
     Command::write("hset", -4, |db, args, out| out.count(set_fields(db, args)?))
+        .keys(KeyArgs::First)
         .element(ElementArg::BeforeValue)
         .syntax("key field value [field value ...]")
         .about(
@@ -15,25 +16,30 @@ pub const COMMANDS: &[Command] = &[
         )
         .example("hset user:1 name Li age 18"),
     Command::write("hmset", -4, |db, args, out| set_fields(db, args).and_then(|_| out.ok()))
+        .keys(KeyArgs::First)
         .syntax("key field value [field value ...]")
         .about("As HSET, but returns OK.", "O(log N) a field")
         .example("hmset user:1 name Li age 18"),
     Command::write("hsetnx", 4, hsetnx)
+        .keys(KeyArgs::First)
         .zero_is_no()
         .element(ElementArg::BeforeValue)
         .syntax("key field value")
         .about("Store a field only if it is missing.", "O(log N)")
         .example("hsetnx user:1 name Li"),
     Command::write("hdel", -3, |db, args, out| remove_each(db, args, out, Hash::remove))
+        .keys(KeyArgs::First)
         .syntax("key field [field ...]")
         .about("Delete fields, and count those that existed.", "O(log N) a field")
         .example("hset user:1 name Li age 18\nhdel user:1 age"),
     Command::write("hincrby", 4, hincrby)
+        .keys(KeyArgs::First)
         .element(ElementArg::BeforeInteger)
         .syntax("key field increment")
         .about("Add to an integer field, which starts at 0, and return it.", "O(log N)")
         .example("hincrby cart tea 2"),
     Command::write("hincrbyfloat", 4, hincrbyfloat)
+        .keys(KeyArgs::First)
         .syntax("key field increment")
         .about("Add to a decimal field, and return it.", "O(log N)")
         .example("hincrbyfloat user:1 balance 2.50"),
@@ -88,9 +94,9 @@ fn hincrby(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
 
 fn hincrbyfloat(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
     let (key, name) = (args.word()?, args.word()?);
-    let increment = Extended::parse(args.word()?).ok_or(Error::NOT_FLOAT)?;
+    let increment = Extended::parse(args.word()?).ok_or_else(|| Error::NOT_FLOAT.blamed_on_arguments())?;
     if !increment.is_finite() {
-        return Err(Error::fixed("ERR value is NaN or Infinity"));
+        return Err(Error::argument("ERR value is NaN or Infinity"));
     }
     out.bulk(update(db, key, name, |old| {
         let old = Extended::parse(old).ok_or(Error::fixed("ERR hash value is not a float"))?;

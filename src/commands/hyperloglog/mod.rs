@@ -14,6 +14,7 @@ pub static GROUP: Group = Group {
 
 const COMMANDS: &[Command] = &[
     Command::write("pfadd", -2, pfadd)
+        .keys(KeyArgs::First)
         .syntax("key [item ...]")
         .about("Note items in a counter, and return 1 if that created or changed it.", "O(log N), then O(1) an item")
         .example("pfadd visitors ann bob ann"),

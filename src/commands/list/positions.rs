@@ -8,35 +8,43 @@ use crate::types::list::{End, List, Search};
 
 pub const COMMANDS: &[Command] = &[
     Command::read("llen", 2, |db, args, out| out.count(List::open_or_empty(db, args.word()?)?.len()))
+        .keys(KeyArgs::First)
         .syntax("key")
         .about("Count a list's elements.", "O(log N)")
         .example("rpush jobs a b\nllen jobs"),
     Command::read("lindex", 3, lindex)
+        .keys(KeyArgs::First)
         .syntax("key index")
         .about("Return the element at an index: 0 is the first, -1 the last.", "O(log N)")
         .example("rpush jobs a b\nlindex jobs -1"),
     Command::read("lrange", 4, lrange)
+        .keys(KeyArgs::First)
         .columns(|_| "element")
         .syntax("key start stop")
         .about("Return the elements from start to stop, both included; 0 -1 is all of them.", "O(log N + M)")
         .example("rpush jobs a b c\nlrange jobs 0 -1"),
     Command::read("lpos", -3, lpos)
+        .keys(KeyArgs::First)
         .syntax("key element [RANK rank] [COUNT count] [MAXLEN length]")
         .about("Find an element's index. RANK picks a later match, from the tail if negative; COUNT returns several, or all for 0; MAXLEN limits the search.", "O(N)")
         .example("rpush jobs a b a\nlpos jobs a rank -1"),
     Command::write("lset", 4, lset)
+        .keys(KeyArgs::First)
         .syntax("key index element")
         .about("Replace the element at an index.", "O(log N)")
         .example("rpush jobs a b\nlset jobs 0 first"),
     Command::write("linsert", 5, linsert)
+        .keys(KeyArgs::First)
         .syntax("key BEFORE|AFTER pivot element")
         .about("Insert beside the first element equal to pivot. Returns the length, or -1 if there is no such element.", "O(the pivot's index)")
         .example("rpush jobs a c\nlinsert jobs before c b"),
     Command::write("lrem", 4, lrem)
+        .keys(KeyArgs::First)
         .syntax("key count element")
         .about("Remove up to count copies of an element: from the tail if count is negative, all of them for 0.", "O(N)")
         .example("rpush jobs a b a\nlrem jobs 0 a"),
     Command::write("ltrim", 4, ltrim)
+        .keys(KeyArgs::First)
         .syntax("key start stop")
         .about("Keep only the elements from start to stop.", "O(log N + M), for the M that go")
         .example("lpush recent a b c\nltrim recent 0 1"),
@@ -68,7 +76,7 @@ fn lpos(db: &mut Reader, args: &mut Args, out: &mut Replies) -> Result {
             "rank" => {
                 let rank = args.int_between(-i64::MAX, i64::MAX)?;
                 search.from = if rank < 0 { End::Right } else { End::Left };
-                search.skip = rank.unsigned_abs().checked_sub(1).ok_or(Error::fixed(
+                search.skip = rank.unsigned_abs().checked_sub(1).ok_or(Error::argument(
                     "ERR RANK can't be zero: use 1 to start from the first match, 2 from the second ... \
                      or use negative to start from the end of the list",
                 ))?;

@@ -146,7 +146,7 @@ fn store(db: &mut Writer, args: &mut Args, out: &mut Replies, operation: Operati
 
 fn sintercard(mut db: &mut Reader, args: &mut Args, out: &mut Replies) -> Result {
     let key_count = args.int_in(1.., "numkeys should be greater than 0")?;
-    let too_many = Error::fixed("ERR Number of keys can't be greater than number of args");
+    let too_many = Error::argument("ERR Number of keys can't be greater than number of args");
     let (keys, limit) = (args.words(key_count as usize).or(Err(too_many))?, cardinality_limit(args)?);
     let (mut sets, mut count) = (open_all(db, keys)?, 0);
     combine(&mut db, Operation::Intersection, &mut sets, |_, _| {

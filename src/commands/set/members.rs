@@ -9,41 +9,49 @@ use crate::types::set::Set;
 
 pub const COMMANDS: &[Command] = &[
     Command::write("sadd", -3, sadd)
+        .keys(KeyArgs::First)
         .element(ElementArg::Alone)
         .syntax("key member [member ...]")
         .about("Add members, and count the new ones.", "O(log N) a member")
         .example("sadd tags rust chess"),
     Command::write("srem", -3, |db, args, out| remove_each(db, args, out, Set::remove))
+        .keys(KeyArgs::First)
         .syntax("key member [member ...]")
         .about("Remove members, and count those that were there.", "O(log N) a member")
         .example("sadd tags rust chess\nsrem tags chess"),
     Command::read("scard", 2, |db, args, out| out.count(Set::open_or_empty(db, args.word()?)?.len()))
+        .keys(KeyArgs::First)
         .syntax("key")
         .about("Count a set's members.", "O(log N)")
         .example("sadd tags rust chess\nscard tags"),
     Command::read("sismember", 3, |db, args, out| {
         out.int(Set::open_or_empty(db, args.word()?)?.contains(db, args.word()?)?)
     })
+    .keys(KeyArgs::First)
     .zero_is_no()
     .element(ElementArg::Alone)
     .syntax("key member")
     .about("Return 1 if it is a member, else 0.", "O(log N)")
     .example("sadd tags rust\nsismember tags rust"),
     Command::read("smismember", -3, smismember)
+        .keys(KeyArgs::First)
         .syntax("key member [member ...]")
         .about("As SISMEMBER, for several.", "O(log N) a member")
         .example("sadd tags rust\nsmismember tags rust chess"),
     Command::read("smembers", 2, smembers)
+        .keys(KeyArgs::First)
         .columns(|_| "member")
         .syntax("key")
         .about("Return every member.", "O(N)")
         .example("sadd tags rust chess\nsmembers tags"),
     Command::read("sscan", -3, sscan)
+        .keys(KeyArgs::First)
         .columns(|_| "cursor member")
         .syntax("key cursor [MATCH pattern] [COUNT count]")
         .about("List members a few at a time, as SCAN lists keys.", "O(log N + count)")
         .example("sadd tags rust chess\nsscan tags 0 match 'r*'"),
     Command::read("srandmember", -2, srandmember)
+        .keys(KeyArgs::First)
         .syntax("key [count]")
         .about(
             "Return random members: different ones or, for a negative count, with repeats.",
@@ -51,6 +59,7 @@ pub const COMMANDS: &[Command] = &[
         )
         .example("sadd tickets ana\nsrandmember tickets"),
     Command::write("spop", -2, spop)
+        .keys(KeyArgs::First)
         .takes(Taken::Strings)
         .syntax("key [count]")
         .about("Remove and return random members.", "O(log N) a member")

@@ -14,18 +14,21 @@ use crate::types::sorted_set::SortedSet;
 pub const COMMANDS: &[Command] = &[
     Command::read("zinter", -3, |db, args, out| reply(db, args, out, Operation::Intersection))
         .keys(KeyArgs::Counted(0))
+        .reply(ReplyForm::Pairs)
         .columns(columns)
         .syntax("numkeys key [key ...] [WEIGHTS weight [weight ...]] [AGGREGATE SUM|MIN|MAX|COUNT] [WITHSCORES]")
         .about("Return the members that are in all the sets, with their weighted scores summed or combined as AGGREGATE says.", "O(M log N) a set, for the M in the smallest")
         .example("zadd mon 3 ana 1 li\nzadd tue 4 ana\nzinter 2 mon tue withscores"),
     Command::read("zunion", -3, |db, args, out| reply(db, args, out, Operation::Union))
         .keys(KeyArgs::Counted(0))
+        .reply(ReplyForm::Pairs)
         .columns(columns)
         .syntax("numkeys key [key ...] [WEIGHTS weight [weight ...]] [AGGREGATE SUM|MIN|MAX|COUNT] [WITHSCORES]")
         .about("As ZINTER, for the members that are in any of the sets.", "O(N log N), for all their members")
         .example("zadd mon 3 ana 1 li\nzadd tue 4 ana\nzunion 2 mon tue withscores"),
     Command::read("zdiff", -3, |db, args, out| reply(db, args, out, Operation::Difference))
         .keys(KeyArgs::Counted(0))
+        .reply(ReplyForm::Pairs)
         .columns(columns)
         .syntax("numkeys key [key ...] [WITHSCORES]")
         .about("Return the members of the first set that are in none of the others.", "O(M log N) a set, for the M in the first")
@@ -138,7 +141,7 @@ struct Combination {
 impl Combination {
     fn open(db: &mut Reader, args: &mut Args, operation: Operation) -> Result<Self> {
         let count @ 1.. = args.int()? else {
-            return Err(Error::err(format_args!(
+            return Err(Error::argument_err(format_args!(
                 "at least 1 input key is needed for '{}' command",
                 args.name
             )));
@@ -160,7 +163,8 @@ impl Combination {
             match option.as_str() {
                 "weights" if combines_scores && args.len() >= self.sources.len() => {
                     for (_, weight) in &mut self.sources {
-                        *weight = args.double().or(Err(Error::fixed("ERR weight value is not a float")))?;
+                        *weight =
+                            args.double().or(Err(Error::argument("ERR weight value is not a float")))?;
                     }
                 }
                 "aggregate" if combines_scores => {

@@ -14,50 +14,63 @@ use crate::types::sorted_set::{SortedSet, stored_score};
 
 pub const COMMANDS: &[Command] = &[
     Command::write("zadd", -4, |db, args, out| zadd(db, args, out, AddOptions::default()))
+        .keys(KeyArgs::First)
         .element(ElementArg::AfterScore)
         .syntax("key [NX|XX] [GT|LT] [CH] [INCR] score member [score member ...]")
         .about("Add members or change their scores, and count the new ones. NX: only add; XX: only change; GT, LT: only raise, or lower; CH: count changes too; INCR: as ZINCRBY.", "O(log N) a member")
         .example("zadd ranking 251 tom 40.5 ana"),
     Command::write("zincrby", 4, |db, args, out| zadd(db, args, out, AddOptions { increments: true, ..AddOptions::default() }))
+        .keys(KeyArgs::First)
         .element(ElementArg::AfterScore)
         .syntax("key increment member")
         .about("Add to a member's score, which starts at 0, and return it.", "O(log N)")
         .example("zincrby ranking 5 ana"),
     Command::write("zrem", -3, |db, args, out| remove_each(db, args, out, SortedSet::remove))
+        .keys(KeyArgs::First)
         .syntax("key member [member ...]")
         .about("Remove members, and count those that were there.", "O(log N) a member")
         .example("zadd ranking 251 tom\nzrem ranking tom"),
     Command::read("zcard", 2, |db, args, out| out.count(SortedSet::open_or_empty(db, args.word()?)?.len()))
+        .keys(KeyArgs::First)
         .syntax("key")
         .about("Count a sorted set's members.", "O(log N)")
         .example("zadd ranking 251 tom 40.5 ana\nzcard ranking"),
     Command::read("zscore", 3, scores)
+        .keys(KeyArgs::First)
         .element(ElementArg::Alone)
         .syntax("key member")
         .about("Return a member's score, or nil.", "O(log N)")
         .example("zadd ranking 40.5 ana\nzscore ranking ana"),
     Command::read("zmscore", -3, |db, args, out| out.array(args.len() as u64 - 1).and_then(|()| scores(db, args, out)))
+        .keys(KeyArgs::First)
         .syntax("key member [member ...]")
         .about("As ZSCORE, for several.", "O(log N) a member")
         .example("zadd ranking 40.5 ana\nzmscore ranking ana tom"),
     Command::read("zrank", -3, |db, args, out| rank(db, args, out, Direction::Forward))
+        .keys(KeyArgs::First)
+        .reply(ReplyForm::ListOrNilWith(3))
         .columns(rank_columns)
         .element(ElementArg::Alone)
         .syntax("key member [WITHSCORE]")
         .about("Return a member's position from the lowest score, starting at 0.", "O(log N)")
         .example("zadd ranking 251 tom 40.5 ana\nzrank ranking tom"),
     Command::read("zrevrank", -3, |db, args, out| rank(db, args, out, Direction::Backward))
+        .keys(KeyArgs::First)
+        .reply(ReplyForm::ListOrNilWith(3))
         .columns(rank_columns)
         .element(ElementArg::Alone)
         .syntax("key member [WITHSCORE]")
         .about("Return a member's position from the highest score, starting at 0.", "O(log N)")
         .example("zadd ranking 251 tom 40.5 ana\nzrevrank ranking tom"),
     Command::read("zrandmember", -2, zrandmember)
+        .keys(KeyArgs::First)
+        .reply(ReplyForm::Pairs)
         .columns(|args| if args.len() > 2 { "member score" } else { "member" })
         .syntax("key [count [WITHSCORES]]")
         .about("Return random members: different ones or, for a negative count, with repeats.", "O(log N) a member")
         .example("zadd ranking 40.5 ana\nzrandmember ranking"),
     Command::read("zscan", -3, zscan)
+        .keys(KeyArgs::First)
         .columns(|_| "cursor member score")
         .syntax("key cursor [MATCH pattern] [COUNT count]")
         .about("List members and scores a few at a time, as SCAN lists keys.", "O(log N + count)")
@@ -92,13 +105,13 @@ fn zadd(db: &mut Writer, args: &mut Args, out: &mut Replies, mut options: AddOpt
     }
     let pairs = args.pairs().ok().filter(|pairs| !pairs.is_empty()).ok_or(Error::SYNTAX)?;
     if options.only_new && options.only_existing {
-        return Err(Error::fixed("ERR XX and NX options at the same time are not compatible"));
+        return Err(Error::argument("ERR XX and NX options at the same time are not compatible"));
     }
     if u8::from(options.only_new) + u8::from(options.only_greater) + u8::from(options.only_less) > 1 {
-        return Err(Error::fixed("ERR GT, LT, and/or NX options at the same time are not compatible"));
+        return Err(Error::argument("ERR GT, LT, and/or NX options at the same time are not compatible"));
     }
     if options.increments && pairs.len() > 1 {
-        return Err(Error::fixed("ERR INCR option supports a single increment-element pair"));
+        return Err(Error::argument("ERR INCR option supports a single increment-element pair"));
     }
     let mut scored: SmallVec<[_; 4]> = SmallVec::new();
     for [score, member] in pairs {

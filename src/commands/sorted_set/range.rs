@@ -12,31 +12,41 @@ use crate::types::sorted_set::{Members, SortedSet};
 
 pub const COMMANDS: &[Command] = &[
     Command::read("zrange", -4, |db, args, out| list(db, args, out, None, None))
+        .keys(KeyArgs::First)
+        .reply(ReplyForm::Pairs)
         .columns(columns)
         .syntax("key start stop [BYSCORE|BYLEX] [REV] [LIMIT offset count] [WITHSCORES]")
         .about("Return members by rank, lowest score first; 0 -1 is all of them. BYSCORE and BYLEX take bounds as ZCOUNT and ZLEXCOUNT do. REV reverses the order, and those bounds.", "O(log N + M)")
         .example("zadd ranking 251 tom 40.5 ana\nzrange ranking 0 -1 withscores"),
     Command::read("zrevrange", -4, |db, args, out| list(db, args, out, Some(By::Rank), Some(Backward)))
+        .keys(KeyArgs::First)
+        .reply(ReplyForm::Pairs)
         .columns(columns)
         .syntax("key start stop [WITHSCORES]")
         .about("Return members by rank, highest score first. Also called ZREVRANGEBYRANK.", "O(log N + M)")
         .example("zadd ranking 251 tom 40.5 ana\nzrevrange ranking 0 9 withscores"),
     Command::read("zrangebyscore", -4, |db, args, out| list(db, args, out, Some(By::Score), Some(Forward)))
+        .keys(KeyArgs::First)
+        .reply(ReplyForm::Pairs)
         .columns(columns)
         .syntax("key min max [WITHSCORES] [LIMIT offset count]")
         .about("Return the members with scores from min to max, as ZCOUNT counts them.", "O(log N + M)")
         .example("zadd ranking 251 tom 40.5 ana\nzrangebyscore ranking 100 +inf"),
     Command::read("zrevrangebyscore", -4, |db, args, out| list(db, args, out, Some(By::Score), Some(Backward)))
+        .keys(KeyArgs::First)
+        .reply(ReplyForm::Pairs)
         .columns(columns)
         .syntax("key max min [WITHSCORES] [LIMIT offset count]")
         .about("As ZRANGEBYSCORE, highest first.", "O(log N + M)")
         .example("zadd ranking 251 tom 40.5 ana\nzrevrangebyscore ranking +inf 0"),
     Command::read("zrangebylex", -4, |db, args, out| list(db, args, out, Some(By::Member), Some(Forward)))
+        .keys(KeyArgs::First)
         .columns(columns)
         .syntax("key min max [LIMIT offset count]")
         .about("Return the members from min to max, as ZLEXCOUNT counts them.", "O(log N + M)")
         .example("zadd words 0 apple 0 fig 0 pear\nzrangebylex words '[b' +"),
     Command::read("zrevrangebylex", -4, |db, args, out| list(db, args, out, Some(By::Member), Some(Backward)))
+        .keys(KeyArgs::First)
         .columns(columns)
         .syntax("key max min [LIMIT offset count]")
         .about("As ZRANGEBYLEX, last first.", "O(log N + M)")
@@ -47,22 +57,27 @@ pub const COMMANDS: &[Command] = &[
         .about("Store what ZRANGE would return, with the scores, and count it.", "O(M log N)")
         .example("zadd ranking 251 tom 40.5 ana\nzrangestore top ranking 0 0 rev"),
     Command::read("zcount", 4, |db, args, out| count(db, args, out, By::Score))
+        .keys(KeyArgs::First)
         .syntax("key min max")
         .about("Count the members with scores from min to max. A ( before a bound leaves it out; -inf and +inf are open ends.", "O(log N)")
         .example("zadd ranking 251 tom 40.5 ana\nzcount ranking '(40.5' +inf"),
     Command::read("zlexcount", 4, |db, args, out| count(db, args, out, By::Member))
+        .keys(KeyArgs::First)
         .syntax("key min max")
         .about("Count the members from min to max, in a set whose scores are all equal. Start a bound with [ to include it or ( to leave it out; - and + are open ends.", "O(log N)")
         .example("zadd words 0 apple 0 fig 0 pear\nzlexcount words '[b' +"),
     Command::write("zremrangebyrank", 4, |db, args, out| remove(db, args, out, By::Rank))
+        .keys(KeyArgs::First)
         .syntax("key start stop")
         .about("Remove the members from one rank to another, and count them.", "O(M log N)")
         .example("zadd ranking 251 tom 40.5 ana\nzremrangebyrank ranking 0 -2"),
     Command::write("zremrangebyscore", 4, |db, args, out| remove(db, args, out, By::Score))
+        .keys(KeyArgs::First)
         .syntax("key min max")
         .about("Remove the members that ZCOUNT would count, and count them.", "O(M log N)")
         .example("zadd ranking 251 tom 40.5 ana\nzremrangebyscore ranking -inf 100"),
     Command::write("zremrangebylex", 4, |db, args, out| remove(db, args, out, By::Member))
+        .keys(KeyArgs::First)
         .syntax("key min max")
         .about("Remove the members that ZLEXCOUNT would count, and count them.", "O(M log N)")
         .example("zadd words 0 apple 0 fig 0 pear\nzremrangebylex words - '(f'"),
@@ -114,7 +129,7 @@ fn score_bound(text: &[u8]) -> Result<Bound<f64>> {
         [b'(', score @ ..] => parse_bound(score).map(Bound::Excluded),
         score => parse_bound(score).map(Bound::Included),
     };
-    bound.ok_or(Error::fixed("ERR min or max is not a float"))
+    bound.ok_or(Error::argument("ERR min or max is not a float"))
 }
 
 fn member_bound(text: &[u8]) -> Result<Bound<&[u8]>> {
@@ -122,7 +137,7 @@ fn member_bound(text: &[u8]) -> Result<Bound<&[u8]>> {
         b"-" | b"+" => Ok(Bound::Unbounded),
         [b'[', member @ ..] => Ok(Bound::Included(member)),
         [b'(', member @ ..] => Ok(Bound::Excluded(member)),
-        _ => Err(Error::fixed("ERR min or max not valid string range item")),
+        _ => Err(Error::argument("ERR min or max not valid string range item")),
     }
 }
 
@@ -155,13 +170,15 @@ fn query(
     let (by, direction) = (by.unwrap_or(By::Rank), direction.unwrap_or(Forward));
     match by {
         By::Rank if limit != -1 => {
-            return Err(Error::fixed(
+            return Err(Error::argument(
                 "ERR syntax error, LIMIT is only supported in combination with either BYSCORE or BYLEX",
             ));
         }
         By::Rank => offset = 0,
         By::Member if with_scores => {
-            return Err(Error::fixed("ERR syntax error, WITHSCORES not supported in combination with BYLEX"));
+            return Err(Error::argument(
+                "ERR syntax error, WITHSCORES not supported in combination with BYLEX",
+            ));
         }
         _ if direction == Backward => (min, max) = (max, min),
         _ => {}

@@ -8,14 +8,17 @@ use crate::types::stream::{Id, References, Stream, Threshold};
 
 pub const COMMANDS: &[Command] = &[
     Command::write("xadd", -5, xadd)
+        .keys(KeyArgs::First)
         .syntax("key [NOMKSTREAM] [KEEPREF|DELREF|ACKED] [MAXLEN|MINID [=|~] threshold [LIMIT count]] *|id field value [field value ...]")
         .about("Append an entry and return its id, which * takes from the clock. The options trim as XTRIM does.", "O(log N)")
         .example("xadd orders * item tea qty 2"),
     Command::write("xtrim", -4, xtrim)
+        .keys(KeyArgs::First)
         .syntax("key MAXLEN|MINID [=|~] threshold [LIMIT count] [KEEPREF|DELREF|ACKED]")
         .about("Remove the oldest entries, down to a length or an id, and return how many. With ~ it stops after LIMIT entries, 10000 by default. DELREF also drops them from groups' pending entries; ACKED spares those that a group still needs.", "O(log N + M)")
         .example("xadd orders * item tea\nxadd orders * item rice\nxtrim orders maxlen 1"),
     Command::write("xsetid", -3, xsetid)
+        .keys(KeyArgs::First)
         .syntax("key last-id [ENTRIESADDED count] [MAXDELETEDID id]")
         .about("Set the id that new entries must exceed, and the stream's counters.", "O(log N)")
         .example("xadd orders 1-1 item tea\nxsetid orders 100-0"),
@@ -39,7 +42,7 @@ impl Trim {
         match name {
             "maxlen" | "minid" if !args.is_empty() => {
                 if self.to.is_some() {
-                    return Err(Error::fixed(
+                    return Err(Error::argument(
                         "ERR syntax error, MAXLEN and MINID options at the same time are not compatible",
                     ));
                 }
@@ -66,7 +69,7 @@ impl Trim {
             (_, Some(_)) if !self.is_approximate => "LIMIT cannot be used without the special ~ option",
             _ => return Ok(()),
         };
-        Err(Error::err(format_args!("syntax error, {problem}")))
+        Err(Error::argument_err(format_args!("syntax error, {problem}")))
     }
 
     fn apply(&self, db: &mut Writer, stream: &mut Stream) -> Result<u64> {
@@ -78,7 +81,7 @@ impl Trim {
 
 fn not_negative(args: &mut Args, option: &str) -> Result<i64> {
     match args.int()? {
-        ..0 => Err(Error::err(format_args!("The {option} argument must be >= 0."))),
+        ..0 => Err(Error::argument_err(format_args!("The {option} argument must be >= 0."))),
         number => Ok(number),
     }
 }
@@ -134,7 +137,7 @@ fn xadd(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
         return Err(Error::arity(args.name));
     }
     if wanted == NewId::Exact(Id::MIN) {
-        return Err(Error::fixed("ERR The ID specified in XADD must be greater than 0-0"));
+        return Err(Error::argument("ERR The ID specified in XADD must be greater than 0-0"));
     }
     let mut stream = match Stream::open(db, key)? {
         Some(stream) => stream,
@@ -173,7 +176,7 @@ fn xsetid(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
     while let Some(option) = args.keyword() {
         match option.as_str() {
             "entriesadded" => match args.int()? {
-                ..0 => return Err(Error::fixed("ERR entries_added must be positive")),
+                ..0 => return Err(Error::argument("ERR entries_added must be positive")),
                 count => entries_added = Some(count as u64),
             },
             "maxdeletedid" => max_deleted_id = to_id(args.word()?)?,

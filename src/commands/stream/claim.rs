@@ -9,12 +9,16 @@ use crate::types::stream::{Consumer, Delivery, Group, Id, Stream};
 
 pub const COMMANDS: &[Command] = &[
     Command::write("xclaim", -6, xclaim)
+        .keys(KeyArgs::First)
+        .takes(Taken::Strings)
         .columns(|args| if mentions(args, "justid") { "id" } else { "id field value" })
         .syntax("key group consumer min-idle-time id [id ...] [IDLE milliseconds] [TIME unix-milliseconds] [RETRYCOUNT count] [FORCE] [JUSTID] [LASTID id]")
         .about("Hand a consumer those of these entries that have been pending at least min-idle-time milliseconds, and return them.", "O(log N) an id")
         .example("xadd orders 1-1 item tea\nxgroup create orders billing 0\nxreadgroup group billing ann streams orders >\nxclaim orders billing bob 0 1-1"),
     Command::write("xautoclaim", -6, xautoclaim)
-        .columns(|args| if mentions(args, "justid") { "cursor id" } else { "cursor id field value" })
+        .keys(KeyArgs::First)
+        .takes(Taken::Entries)
+        .columns(|args| if mentions(args, "justid") { "cursor id | deleted" } else { "cursor id field value | deleted" })
         .syntax("key group consumer min-idle-time start [COUNT count] [JUSTID]")
         .about("As XCLAIM, for up to count pending entries from start on, 100 by default. Returns where to go on from, the entries, and the ids of those that had been deleted.", "O(log N) an entry")
         .example("xadd orders * item tea\nxgroup create orders billing 0\nxreadgroup group billing ann streams orders >\nxautoclaim orders billing bob 0 0"),
@@ -108,7 +112,12 @@ fn xclaim(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
             "time" if has_value => terms.time = Some(number()?),
             "retrycount" if has_value => terms.retry_count = number()?.try_into().ok(),
             "lastid" if has_value => last_id = to_id(args.word()?)?,
-            _ => return Err(Error::err(format_args!("Unrecognized XCLAIM option '{}'", shown(word)))),
+            _ => {
+                return Err(Error::argument_err(format_args!(
+                    "Unrecognized XCLAIM option '{}'",
+                    shown(word)
+                )));
+            }
         }
     }
     let mut claims = Claims::begin(db, opened, consumer, terms)?;

@@ -6,14 +6,17 @@ use crate::types::stream::{Deletion, References, Stream};
 
 pub const COMMANDS: &[Command] = &[
     Command::write("xdel", -3, xdel)
+        .keys(KeyArgs::First)
         .syntax("key id [id ...]")
         .about("Delete entries, and return how many there were.", "O(log N) an id")
         .example("xadd orders 1-1 item tea\nxdel orders 1-1"),
     Command::write("xdelex", -5, xdelex)
+        .keys(KeyArgs::First)
         .syntax("key [KEEPREF|DELREF|ACKED] IDS numids id [id ...]")
         .about("Delete entries. DELREF also drops them from groups' pending entries; ACKED spares those that a group still needs. Returns for each 1 if deleted, 2 if spared, -1 if missing.", "O(log N) an id and group")
         .example("xadd orders 1-1 item tea\nxdelex orders acked ids 1 1-1"),
     Command::write("xackdel", -6, xackdel)
+        .keys(KeyArgs::First)
         .syntax("key group [KEEPREF|DELREF|ACKED] IDS numids id [id ...]")
         .about("Acknowledge entries, then delete them as XDELEX does. Returns -1 for each that was not pending.", "O(log N) an id and group")
         .example("xadd orders 1-1 item tea\nxgroup create orders billing 0\nxreadgroup group billing ann streams orders >\nxackdel orders billing ids 1 1-1"),
@@ -36,12 +39,12 @@ fn options<'a>(args: &mut Args<'a>) -> Result<(References, &'a [&'a [u8]])> {
         if option.as_str() == "ids" {
             let count = args.int_in(1.., "Number of IDs must be a positive integer")?;
             let mismatch = "The `numids` parameter must match the number of arguments";
-            ids = Some(args.words(count as usize).map_err(|error| error.reworded(mismatch))?);
+            ids = Some(args.words(count as usize).map_err(|_| Error::argument_err(mismatch))?);
         } else {
             chosen = Some(references(&option).filter(|_| chosen.is_none()).ok_or(Error::SYNTAX)?);
         }
     }
-    Ok((chosen.unwrap_or_default(), ids.ok_or(Error::fixed("ERR IDS option is required"))?))
+    Ok((chosen.unwrap_or_default(), ids.ok_or(Error::argument("ERR IDS option is required"))?))
 }
 
 fn reply_with_deletion(out: &mut Replies, deletion: Deletion) -> Result {

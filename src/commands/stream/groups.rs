@@ -31,7 +31,7 @@ impl Options {
             match option.as_str() {
                 "mkstream" if is_create => options.may_create = true,
                 "entriesread" if !args.is_empty() => match args.int()? {
-                    ..-1 => return Err(Error::fixed("ERR value for ENTRIESREAD must be positive or -1")),
+                    ..-1 => return Err(Error::argument("ERR value for ENTRIESREAD must be positive or -1")),
                     count => options.entries_read = count.try_into().ok(),
                 },
                 _ => return Err(misuse.clone()),

@@ -31,7 +31,7 @@ pub static GROUP: Group = Group {
     ],
 };
 
-const BAD_ID: Error = Error::fixed("ERR Invalid stream ID specified as stream command argument");
+const BAD_ID: Error = Error::argument("ERR Invalid stream ID specified as stream command argument");
 
 fn to_id(word: &[u8]) -> Result<Id> {
     Id::parse(word, 0).ok_or(BAD_ID)
@@ -56,7 +56,7 @@ fn bound(word: &[u8], default_seq: u64, step: fn(Id) -> Option<Id>, end: &str) -
         return to_id_or_extreme(word, default_seq);
     };
     step(Id::parse(excluded, default_seq).ok_or(BAD_ID)?)
-        .ok_or_else(|| Error::err(format_args!("invalid {end} ID for the interval")))
+        .ok_or_else(|| Error::argument_err(format_args!("invalid {end} ID for the interval")))
 }
 
 fn range_start(word: &[u8]) -> Result<Id> {
@@ -84,7 +84,7 @@ fn count_or_all(count: i64) -> u64 {
 /// For a subcommand whose options make no sense.
 fn bad_subcommand(command: &str, subcommand: &[u8]) -> Error {
     let (subcommand, command) = (shown(subcommand), command.to_uppercase());
-    Error::err(format_args!(
+    Error::argument_err(format_args!(
         "unknown subcommand or wrong number of arguments for '{subcommand}'. Try {command} HELP."
     ))
 }

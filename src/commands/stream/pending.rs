@@ -8,14 +8,18 @@ use crate::types::stream::{Delivery, Group, Id, Stream};
 
 pub const COMMANDS: &[Command] = &[
     Command::write("xack", -4, xack)
+        .keys(KeyArgs::First)
         .syntax("key group id [id ...]")
         .about("Mark pending entries as done, and return how many were pending.", "O(log N) an id")
         .example("xadd orders 1-1 item tea\nxgroup create orders billing 0\nxreadgroup group billing ann streams orders >\nxack orders billing 1-1"),
     Command::write("xnack", -7, xnack)
+        .keys(KeyArgs::First)
         .syntax("key group SILENT|FAIL|FATAL IDS numids id [id ...] [RETRYCOUNT count] [FORCE]")
         .about("Give pending entries back, for any consumer to claim at once, and return how many. SILENT takes the delivery off their count, FAIL leaves it, and FATAL sets the count to its maximum.", "O(log N) an id")
         .example("xadd orders 1-1 item tea\nxgroup create orders billing 0\nxreadgroup group billing ann streams orders >\nxnack orders billing fail ids 1 1-1"),
     Command::read("xpending", -3, xpending)
+        .keys(KeyArgs::First)
+        .reply(ReplyForm::EndsWithListOrNil)
         .columns(|args| if args.len() > 2 { "id consumer idle deliveries" } else { "pending first last consumer count" })
         .syntax("key group [[IDLE min-idle-time] start end count [consumer]]")
         .about("Sum up the entries that a group has delivered and nobody has acknowledged, or list those in a range of ids.", "O(log N) a consumer or an entry looked at")
@@ -42,7 +46,7 @@ fn xnack(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
         "silent" => |count| count.saturating_sub(1),
         "fail" => |count| count,
         "fatal" => |_| Delivery::MAX_COUNT,
-        _ => return Err(Error::fixed("ERR mode must be SILENT, FAIL, or FATAL")),
+        _ => return Err(Error::argument("ERR mode must be SILENT, FAIL, or FATAL")),
     };
     let (mut ids, mut retry_count, mut force) = (None, None, false);
     while let Some(word) = args.optional() {
@@ -51,19 +55,21 @@ fn xnack(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
                 let count = args.int_in(1.., "numids must be a positive integer")? as usize;
                 ids = Some(
                     args.words(count)
-                        .map_err(|error| error.reworded("number of IDs doesn't match numids"))?,
+                        .map_err(|_| Error::argument_err("number of IDs doesn't match numids"))?,
                 );
             }
             "force" => force = true,
             "retrycount" if !args.is_empty() => match args.int()? {
-                ..0 => return Err(Error::fixed("ERR Invalid RETRYCOUNT value, must be >= 0")),
+                ..0 => return Err(Error::argument("ERR Invalid RETRYCOUNT value, must be >= 0")),
                 count => retry_count = Some(count as u64),
             },
-            _ => return Err(Error::err(format_args!("Unrecognized XNACK option '{}'", shown(word)))),
+            _ => {
+                return Err(Error::argument_err(format_args!("Unrecognized XNACK option '{}'", shown(word))));
+            }
         }
     }
     let mut released = 0;
-    for id in to_ids(ids.ok_or(Error::fixed("ERR syntax error, expected IDS keyword"))?)? {
+    for id in to_ids(ids.ok_or(Error::argument("ERR syntax error, expected IDS keyword"))?)? {
         let before = match stream.delivery(db, &group, id)? {
             Some(delivery) => delivery.count,
             None if force && stream.contains(db, id)? => 0,

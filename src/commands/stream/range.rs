@@ -7,15 +7,20 @@ use crate::types::stream::Stream;
 
 pub const COMMANDS: &[Command] = &[
     Command::read("xlen", 2, |db, args, out| out.count(Stream::open_or_empty(db, args.word()?)?.len()))
+        .keys(KeyArgs::First)
         .syntax("key")
         .about("Return the number of entries.", "O(1)")
         .example("xadd orders * item tea\nxlen orders"),
     Command::read("xrange", -4, |db, args, out| range(db, args, out, Forward))
+        .keys(KeyArgs::First)
+        .reply(ReplyForm::ListOrNil)
         .columns(|_| "id field value")
         .syntax("key start end [COUNT count]")
         .about("Return the entries between two ids, oldest first. - and + are the ends, and ( before an id leaves it out.", "O(log N + M)")
         .example("xadd orders * item tea\nxrange orders - +"),
     Command::read("xrevrange", -4, |db, args, out| range(db, args, out, Backward))
+        .keys(KeyArgs::First)
+        .reply(ReplyForm::ListOrNil)
         .columns(|_| "id field value")
         .syntax("key end start [COUNT count]")
         .about("As XRANGE, newest first.", "O(log N + M)")

@@ -3,23 +3,26 @@
 use std::time::Duration;
 
 use super::{arrive, count_or_all, find_group, no_key_or_group, reply_with_entries, reply_with_entry, to_id};
+use crate::commands::Wait;
 use crate::commands::args::mentions;
 use crate::commands::prelude::*;
-use crate::commands::{Handler, Wait};
 use crate::store::Direction::Forward;
 use crate::store::Millis;
 use crate::types::stream::{Consumer, Delivery, Group, Id, Stream};
 
 pub const COMMANDS: &[Command] = &[
-    Command::new("xread", -4, Handler::BlockingRead(xread))
+    Command::blocking_read("xread", -4, TimeoutArg::BlockOption, xread)
         .keys(KeyArgs::Streams)
+        .reply(ReplyForm::Streams)
         .columns(|_| "stream id field value")
         .syntax("[COUNT count] [BLOCK milliseconds] STREAMS key [key ...] id [id ...]")
         .about("Return each stream's entries after its id: $ for those added from now on, + for the last one. BLOCK waits for some, without limit for 0.", "O(log N + M) a key")
         .example("xadd orders * item tea\nxread count 10 streams orders 0"),
-    Command::blocking("xreadgroup", -7, xreadgroup)
+    Command::blocking("xreadgroup", -7, TimeoutArg::BlockOption, xreadgroup)
         .keys(KeyArgs::Streams)
-        .columns(|args| if mentions(args, "claim") { "stream id field/idle value/deliveries" } else { "stream id field value" })
+        .reply(ReplyForm::Streams)
+        .takes(Taken::Entries)
+        .columns(|args| if mentions(args, "claim") { "stream id field value | idle deliveries" } else { "stream id field value" })
         .syntax("GROUP group consumer [COUNT count] [BLOCK milliseconds] [CLAIM min-idle-time] [NOACK] STREAMS key [key ...] id [id ...]")
         .about("With the id >, hand a consumer entries that its group has not delivered, which stay pending until XACK; CLAIM first takes over those pending that many milliseconds. With another id, return the consumer's own pending entries after it.", "O(log N) an entry")
         .example("xgroup create orders billing 0 mkstream\nxadd orders * item tea\nxreadgroup group billing ann count 1 streams orders >"),
@@ -45,7 +48,7 @@ impl<'a> Request<'a> {
             let option = args.keyword().ok_or(Error::SYNTAX)?;
             match (option.as_str(), args.len()) {
                 ("group", 2..) | ("claim", 1..) | ("noack", _) if !is_grouped => {
-                    return Err(Error::err(format_args!(
+                    return Err(Error::argument_err(format_args!(
                         "The {} option is only supported by XREADGROUP. You called XREAD instead.",
                         option.to_uppercase()
                     )));
@@ -61,7 +64,7 @@ impl<'a> Request<'a> {
         }
         if !args.len().is_multiple_of(2) {
             let id = if is_grouped { "ID or '>'" } else { "ID, '+', or '$'" };
-            return Err(Error::err(format_args!(
+            return Err(Error::argument_err(format_args!(
                 "Unbalanced '{command}' list of streams: for each stream key an {id} must be specified."
             )));
         }
@@ -76,17 +79,17 @@ impl<'a> Request<'a> {
 
 fn min_idle_time(args: &mut Args) -> Result<Millis> {
     match args.int_in(.., "min-idle-time is not an integer or out of range")? {
-        ..0 => Err(Error::fixed("ERR min-idle-time must be a positive integer")),
+        ..0 => Err(Error::argument("ERR min-idle-time must be a positive integer")),
         millis => Ok(millis),
     }
 }
 
 fn block(args: &mut Args, now: Millis) -> Result<Wait> {
     let timeout = match args.int_in(.., "timeout is not an integer or out of range")? {
-        ..0 => return Err(Error::fixed("ERR timeout is negative")),
+        ..0 => return Err(Error::argument("ERR timeout is negative")),
         0 => None,
         millis if millis.checked_add(now).is_none() => {
-            return Err(Error::fixed("ERR timeout is out of range"));
+            return Err(Error::argument("ERR timeout is out of range"));
         }
         millis => Some(Duration::from_millis(millis as u64)),
     };
@@ -127,7 +130,7 @@ fn xread(db: &mut Reader, args: &mut Args, out: &mut Replies) -> Result<Option<W
         match id {
             b"$" => Ok(stream.counters.last_id),
             b"+" => Ok(stream.last_entry_id(db)?.and_then(Id::predecessor).unwrap_or_default()),
-            b">" => Err(Error::fixed(
+            b">" => Err(Error::argument(
                 "ERR The > ID can be specified only when calling XREADGROUP using the GROUP <group> <consumer> option.",
             )),
             _ => to_id(id),
@@ -148,7 +151,8 @@ fn xread(db: &mut Reader, args: &mut Args, out: &mut Replies) -> Result<Option<W
 
 fn xreadgroup(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result<Option<Wait>> {
     let request = Request::parse(args, db.now())?;
-    let (group, consumer) = request.reader.ok_or(Error::fixed("ERR Missing GROUP option for XREADGROUP"))?;
+    let (group, consumer) =
+        request.reader.ok_or(Error::argument("ERR Missing GROUP option for XREADGROUP"))?;
     let open = |db: &mut Reader, key: &[u8]| {
         find_group(db, key, group)?
             .ok_or_else(|| no_key_or_group(key, group, " in XREADGROUP with GROUP option"))
@@ -184,7 +188,7 @@ fn xreadgroup(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result<Opt
 fn history_start(word: &[u8]) -> Result<Option<Id>> {
     match word {
         b">" => Ok(None),
-        [sign @ (b'$' | b'+')] => Err(Error::err(format_args!(
+        [sign @ (b'$' | b'+')] => Err(Error::argument_err(format_args!(
             "The {0} ID is meaningless in the context of XREADGROUP: you want to read the history of this \
              consumer by specifying a proper ID, or use the > ID to get new messages. The {0} ID would just \
              return an empty result set.",

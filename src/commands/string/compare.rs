@@ -7,6 +7,7 @@ use crate::types::string::Str;
 
 pub const COMMANDS: &[Command] = &[
     Command::write("delex", -2, delex)
+        .keys(KeyArgs::First)
         .zero_is_no()
         .syntax("key [IFEQ value|IFNE value|IFDEQ digest|IFDNE digest]")
         .about(
@@ -17,6 +18,7 @@ pub const COMMANDS: &[Command] = &[
     Command::read("digest", 2, |db, args, out| {
         out.bulk_or_nil(Str::open(db, args.word()?)?.map(|string| digest(db, &string)).transpose()?)
     })
+    .keys(KeyArgs::First)
     .syntax("key")
     .about("Return the XXH3 hash of a string, as 16 hexadecimal digits.", "O(log N + length)")
     .example("set greeting hello\ndigest greeting"),
@@ -58,7 +60,7 @@ impl Comparison {
         let matches = match self.by_digest {
             false => string.equals(db, given)?,
             true if given.len() == 16 => digest(db, string)?.as_bytes().eq_ignore_ascii_case(given),
-            true => return Err(Error::fixed("ERR must be exactly 16 hexadecimal characters")),
+            true => return Err(Error::argument("ERR must be exactly 16 hexadecimal characters")),
         };
         Ok(matches == self.wants_match)
     }
@@ -84,7 +86,7 @@ fn delex(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
         let Some(string) = Str::open(db, key).map_err(not_string)? else {
             return out.int(0);
         };
-        let invalid = Error::fixed("ERR Invalid condition. Use IFEQ, IFNE, IFDEQ, or IFDNE");
+        let invalid = Error::argument("ERR Invalid condition. Use IFEQ, IFNE, IFDEQ, or IFDNE");
         if !Comparison::from_keyword(&keyword).ok_or(invalid)?.holds(db, &string, args.word()?)? {
             return out.int(0);
         }

@@ -9,20 +9,24 @@ use crate::types::string::Str;
 
 pub const COMMANDS: &[Command] = &[
     Command::read("get", 2, |db, args, out| reply_with_key(db, out, args.word()?).map(drop))
+        .keys(KeyArgs::First)
         .syntax("key")
         .about("Return a string, or nil if the key is missing.", "O(log N)")
         .example("set greeting hello\nget greeting"),
     Command::write("getdel", 2, getdel)
+        .keys(KeyArgs::First)
         .takes(Taken::Strings)
         .syntax("key")
         .about("Return a string and delete its key.", "O(log N)")
         .example("set code 4711\ngetdel code"),
     Command::write("getex", -2, getex)
+        .keys(KeyArgs::First)
         .takes(Taken::StringsIf(may_end_at_once))
         .syntax("key [EX seconds|PX milliseconds|EXAT unix-seconds|PXAT unix-milliseconds|PERSIST]")
         .about("Return a string, and change or remove its deadline.", "O(log N)")
         .example("set session token\ngetex session ex 3600"),
     Command::read("getrange", 4, getrange)
+        .keys(KeyArgs::First)
         .syntax("key start end")
         .about(
             "Return the bytes from start to end, both included. Negative offsets count from the end.",
@@ -30,11 +34,13 @@ pub const COMMANDS: &[Command] = &[
         )
         .example("set greeting 'hello world'\ngetrange greeting -5 -1"),
     Command::read("substr", 4, getrange)
+        .keys(KeyArgs::First)
         .syntax("key start end")
         .about("An older name for GETRANGE.", "O(log N + M)")
         .example("set greeting 'hello world'\nsubstr greeting 0 4"),
     Command::read("mget", -2, mget)
         .keys(KeyArgs::All)
+        .spread(Spread::EachKey(Join::Chain))
         .syntax("key [key ...]")
         .about(
             "Return several strings, with nil for each key that is missing or of another type.",
@@ -42,6 +48,7 @@ pub const COMMANDS: &[Command] = &[
         )
         .example("mset a 1 b 2\nmget a missing b"),
     Command::read("strlen", 2, |db, args, out| out.count(Str::open_or_empty(db, args.word()?)?.len()))
+        .keys(KeyArgs::First)
         .syntax("key")
         .about("Return a string's length in bytes.", "O(log N)")
         .example("set greeting hello\nstrlen greeting"),

@@ -8,26 +8,33 @@ use crate::types::string::Str;
 
 pub const COMMANDS: &[Command] = &[
     Command::write("incr", 2, |db, args, out| add(db, out, args.word()?, 1))
+        .keys(KeyArgs::First)
         .syntax("key")
         .about("Add one to a 64-bit integer, which starts at 0, and return it.", "O(log N)")
         .example("incr visits"),
     Command::write("decr", 2, |db, args, out| add(db, out, args.word()?, -1))
+        .keys(KeyArgs::First)
         .syntax("key")
         .about("Subtract one from an integer, and return it.", "O(log N)")
         .example("set stock 10\ndecr stock"),
     Command::write("incrby", 3, |db, args, out| add(db, out, args.word()?, args.int()?))
+        .keys(KeyArgs::First)
         .syntax("key increment")
         .about("Add to an integer, and return it.", "O(log N)")
         .example("incrby visits 10"),
     Command::write("decrby", 3, decrby)
+        .keys(KeyArgs::First)
         .syntax("key decrement")
         .about("Subtract from an integer, and return it.", "O(log N)")
         .example("set stock 10\ndecrby stock 3"),
     Command::write("incrbyfloat", 3, incrbyfloat)
+        .keys(KeyArgs::First)
         .syntax("key increment")
         .about("Add to a decimal number, and return it.", "O(log N)")
         .example("incrbyfloat price 10.5"),
     Command::write("increx", -2, increx)
+        .keys(KeyArgs::First)
+        .reply(ReplyForm::Decimals)
         .columns(|_| "value increment")
         .syntax("key [BYINT increment|BYFLOAT increment] [LBOUND least] [UBOUND most] [SATURATE] [EX seconds|PX milliseconds|EXAT unix-seconds|PXAT unix-milliseconds|PERSIST] [ENX]")
         .about("Add within bounds and set a deadline; returns the value and what was added. Out of bounds adds nothing, or with SATURATE stops at the bound. ENX keeps an existing deadline.", "O(log N)")
@@ -62,13 +69,15 @@ fn add(db: &mut Writer, out: &mut Replies, key: &[u8], increment: i64) -> Result
 
 fn decrby(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
     let key = args.word()?;
-    add(db, out, key, args.int()?.checked_neg().ok_or(Error::fixed("ERR decrement would overflow"))?)
+    add(db, out, key, args.int()?.checked_neg().ok_or(Error::argument("ERR decrement would overflow"))?)
 }
 
 fn incrbyfloat(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
     let key = args.word()?;
     let (old, deadline) = read_float(db, key)?;
-    let text = old.finite_sum(Extended::parse(args.word()?).ok_or(Error::NOT_FLOAT)?)?.to_string();
+    let text = old
+        .finite_sum(Extended::parse(args.word()?).ok_or_else(|| Error::NOT_FLOAT.blamed_on_arguments())?)?
+        .to_string();
     Str::set(db, key, text.as_bytes(), deadline)?;
     out.bulk(text)
 }
@@ -101,9 +110,9 @@ impl<'a> Bounded<'a> {
                 }
                 "byfloat" if this.increment.is_none() => {
                     let by = Extended::parse(args.word()?)
-                        .ok_or(Error::fixed("ERR Increment is not a valid float"))?;
+                        .ok_or(Error::argument("ERR Increment is not a valid float"))?;
                     if !by.is_finite() {
-                        return Err(Error::fixed("ERR BYFLOAT increment cannot be Infinity"));
+                        return Err(Error::argument("ERR BYFLOAT increment cannot be Infinity"));
                     }
                     this.increment = Some(Increment::Float(by));
                 }
@@ -131,18 +140,18 @@ impl<'a> Bounded<'a> {
         let bound = |at: usize, name| {
             self.bounds[at]
                 .map_or(Some(widest[at]), parse)
-                .ok_or_else(|| Error::err(format_args!("{name} is not {what}")))
+                .ok_or_else(|| Error::argument_err(format_args!("{name} is not {what}")))
         };
         let bounds = [bound(0, "LBOUND")?, bound(1, "UBOUND")?];
         if bounds[0] > bounds[1] {
-            return Err(Error::fixed("ERR LBOUND can't be greater than UBOUND"));
+            return Err(Error::argument("ERR LBOUND can't be greater than UBOUND"));
         }
         Ok(bounds)
     }
 
     fn lifetime(&self, db: &Reader) -> Result<Lifetime> {
         if self.keeps_existing_deadline && self.lifetime.is_none() {
-            return Err(Error::fixed("ERR ENX flag requires an expiration"));
+            return Err(Error::argument("ERR ENX flag requires an expiration"));
         }
         self.lifetime.map_or(Ok(Lifetime::Keep), |option| option.resolve(db.now(), "increx"))
     }

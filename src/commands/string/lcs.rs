@@ -33,7 +33,7 @@ fn lcs(db: &mut Reader, args: &mut Args, out: &mut Replies) -> Result {
         }
     }
     if only_length && indexes {
-        return Err(Error::fixed("ERR If you want both the length and indexes, please just use IDX."));
+        return Err(Error::argument("ERR If you want both the length and indexes, please just use IDX."));
     }
     // Redis's limit, which comes from its table of four bytes a cell.
     if (a.len() + 1) * (b.len() + 1) * 4 > VALUE_BYTES as u64 {

@@ -10,25 +10,31 @@ use crate::types::string::Str;
 
 pub const COMMANDS: &[Command] = &[
     Command::write("set", -3, set)
+        .keys(KeyArgs::First)
+        .surely_writes_with(2)
         .takes(Taken::StringsIf(returns_replaced))
         .verdict(Verdict::Custom(set_has_stored))
         .syntax("key value [NX|XX|IFEQ old|IFNE old|IFDEQ digest|IFDNE digest] [GET] [EX seconds|PX milliseconds|EXAT unix-seconds|PXAT unix-milliseconds|KEEPTTL]")
         .about("Store a string, replacing any value and deadline. NX: only if the key is missing; XX: only if it exists; GET: return the old string.", "O(log N)")
         .example("set job:lock owner-a nx ex 30"),
     Command::write("setnx", 3, |db, args, out| out.int(set_all(db, args.pairs()?, Some(Guard::Missing), Lifetime::Forever)?))
+        .keys(KeyArgs::First)
         .zero_is_no()
         .syntax("key value")
         .about("Store a string only if the key is missing.", "O(log N)")
         .example("setnx owner Li"),
     Command::write("setex", 4, |db, args, out| set_for(db, args, out, Unit::Seconds))
+        .keys(KeyArgs::First)
         .syntax("key seconds value")
         .about("Store a string that expires after some seconds.", "O(log N)")
         .example("setex session 3600 token"),
     Command::write("psetex", 4, |db, args, out| set_for(db, args, out, Unit::Milliseconds))
+        .keys(KeyArgs::First)
         .syntax("key milliseconds value")
         .about("As SETEX, in milliseconds.", "O(log N)")
         .example("psetex session 1500 token"),
     Command::write("getset", 3, getset)
+        .keys(KeyArgs::First)
         .takes(Taken::Strings)
         .verdict(Verdict::Custom(|_, _| true))
         .syntax("key value")
@@ -36,6 +42,7 @@ pub const COMMANDS: &[Command] = &[
         .example("set owner Li\ngetset owner Ana"),
     Command::write("mset", -3, |db, args, out| set_all(db, args.pairs()?, None, Lifetime::Forever).and_then(|_| out.ok()))
         .keys(KeyArgs::Pairs)
+        .spread(Spread::EachKey(Join::Any))
         .syntax("key value [key value ...]")
         .about("Store several strings at once.", "O(log N) a key")
         .example("mset a 1 b 2"),
@@ -52,10 +59,12 @@ pub const COMMANDS: &[Command] = &[
         .about("Store several strings with one deadline. NX: only if none of the keys exists; XX: only if all do.", "O(log N) a key")
         .example("msetex 2 a 1 b 2 ex 60"),
     Command::write("append", 3, append)
+        .keys(KeyArgs::First)
         .syntax("key value")
         .about("Add bytes to the end of a string, and return its new length.", "O(log N + M)")
         .example("set log start\nappend log ,more"),
     Command::write("setrange", 4, setrange)
+        .keys(KeyArgs::First)
         .syntax("key offset value")
         .about("Overwrite part of a string, padding with zero bytes as needed, and return its length.", "O(log N + M)")
         .example("set greeting 'hello world'\nsetrange greeting 6 there"),
@@ -194,7 +203,7 @@ fn set_all(db: &mut Writer, pairs: &[[&[u8]; 2]], guard: Option<Guard>, lifetime
 
 fn msetex(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
     let count = args.int_in(1..=i32::MAX.into(), "invalid numkeys value")? as usize;
-    let pairs = args.words(count * 2).or(Err(Error::fixed("ERR wrong number of key-value pairs")))?;
+    let pairs = args.words(count * 2).or(Err(Error::argument("ERR wrong number of key-value pairs")))?;
     let options = Options::parse(args)?;
     let lifetime = options.lifetime(db, args)?;
     out.int(set_all(db, pairs.as_chunks().0, options.guard, lifetime)?)
@@ -213,7 +222,7 @@ fn append(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
 
 fn setrange(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
     let key = args.word()?;
-    let offset = u64::try_from(args.int()?).or(Err(Error::fixed("ERR offset is out of range")))?;
+    let offset = u64::try_from(args.int()?).or(Err(Error::argument("ERR offset is out of range")))?;
     let (bytes, mut string) = (args.word()?, Str::open_or_empty(db, key)?);
     if !bytes.is_empty() {
         string.write(db, offset, bytes)?;
