@@ -1,5 +1,7 @@
 //! The same commands on a real server.
 
+use predicates::str::contains;
+
 use crate::ls::{SAMPLE, SAMPLE_LISTED};
 use crate::support::server::{Cluster, Server};
 use crate::support::{DB, Sandbox, stdout};
@@ -61,4 +63,20 @@ fn the_shell_hides_the_password_and_outlives_a_cancelled_wait() {
     terminal.wait_at("(integer) 1\nsocket[0]>");
     let history = std::fs::read_to_string(sandbox.path(".local/state/rkv/history")).unwrap();
     assert_eq!(history, "#V2\nblpop jobs 0\n");
+}
+
+#[test]
+#[ignore = "needs Redis: run .ci/run"]
+fn purge_deletes_key_by_key_and_says_how_far_it_got() {
+    let (sandbox, server) = (Sandbox::new(), Server::redis());
+    let (url, tail) = (server.url(), "x".repeat(1000));
+    let keys: String = (1000..3500).map(|n| format!("set short:{n} 1\nset long:{n}{tail} 1\n")).collect();
+    sandbox.rkv(&["script", "--stream", "--keep-going", "-q", &url]).write_stdin(keys).assert().success();
+    sandbox.rkv(&["purge", &url, "long:*"]).assert().success().stdout("2500\n");
+    assert!(server.ask(&["info", "commandstats"]).contains("cmdstat_unlink:calls=2500,"));
+
+    assert_eq!(server.ask(&["acl", "setuser", "default", "resetkeys", "~short:[12]*"]), "OK");
+    let said = contains("2000 keys were deleted");
+    sandbox.rkv(&["purge", &url, "short:*"]).assert().code(4).stderr(said);
+    assert_eq!(server.ask(&["dbsize"]), "500");
 }

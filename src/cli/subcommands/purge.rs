@@ -4,11 +4,11 @@ use std::ffi::OsString;
 
 use crate::cli::Status;
 use crate::cli::options::Options;
-use crate::cli::output::Printer;
+use crate::cli::output::{Printer, report};
 use crate::cli::selection::Selection;
-use crate::engine::Target;
-use crate::error::Result;
-use crate::reply::{Replies, Shape};
+use crate::engine::{Batch, OnError, Target};
+use crate::error::{Error, LineOrigin, Result};
+use crate::reply::{Replies, Reply, Shape};
 use crate::store::{Intent, Writer};
 use crate::sys::progress_bar::ProgressBar;
 use crate::sys::signals;
@@ -18,11 +18,12 @@ use crate::text::glob;
 const KEYS_A_ROUND: u64 = 4096;
 /// Or from fewer, if the names are long.
 const BYTES_A_ROUND: usize = 4 << 20;
+const KEYS_A_PIPELINE: usize = 1000;
 
 /// Delete the keys that match a pattern, and print how many
 ///
-/// The keys go in one transaction: all of them or none, except on a cluster. Quote the pattern, so
-/// that the shell leaves it alone.
+/// In a file the keys go in one transaction: all of them or none. A server deletes them one by one.
+/// Quote the pattern, so that the shell leaves it alone.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   rkv purge db.redb 'session:*' --dry-run
@@ -95,10 +96,47 @@ fn purge_file(db: &mut Writer, pattern: &[u8]) -> Result<u64> {
 
 fn purge_server(server: &mut dyn Target, keys: &Selection) -> Result<u64> {
     let names = keys.names_on(server)?;
-    if names.is_empty() {
-        return Ok(0);
+    let (mut deleted, mut progress) = (0, ProgressBar::new("deleting", Some(names.len() as u64)));
+    for round in names.chunks(KEYS_A_PIPELINE) {
+        unlink(server, round, &mut deleted).map_err(|error| after_part(error, deleted))?;
+        progress.advance(round.len() as u64);
     }
-    // One command is one transaction, though a cluster has to take it a slot at a time.
-    let words: Vec<&[u8]> = [&b"unlink"[..]].into_iter().chain(names.iter().map(Vec::as_slice)).collect();
-    Ok(server.call(&words)?.as_int().map_or(0, i64::unsigned_abs))
+    Ok(deleted)
+}
+
+/// Each key has a command of its own. One for many would hold up the server's other clients, and a
+/// cluster would refuse it while their slot is moving.
+fn unlink(server: &mut dyn Target, names: &[Vec<u8>], deleted: &mut u64) -> Result {
+    let mut batch = Batch::default();
+    names.iter().try_for_each(|name| batch.push(LineOrigin::default(), &[b"unlink", &name[..]]))?;
+    let mut lines = batch.lines();
+    while !lines.is_empty() {
+        signals::check()?;
+        let (mut out, mut refusal) = (Replies::default(), Ok(()));
+        server.step(&mut lines, OnError::KeepGoing, &mut out)?;
+        let mut replies = out.tokens();
+        while !replies.is_done() {
+            match Reply::read(&mut replies)? {
+                Reply::Error(error) => {
+                    refusal = Err(Error::unusable(format_args!("the server refused: {error}")))
+                }
+                reply => *deleted += reply.as_int().map_or(0, i64::unsigned_abs),
+            }
+        }
+        refusal?;
+    }
+    Ok(())
+}
+
+/// A server cannot bring back the keys of earlier rounds, so the error must not say that nothing changed.
+fn after_part(error: Error, deleted: u64) -> Error {
+    let so_far = format!("{deleted} keys were deleted before that; to finish, run the same purge again");
+    match error {
+        _ if deleted == 0 => error,
+        Error::Interrupted(_) => {
+            report(format_args!("stopping; {so_far}"));
+            error
+        }
+        _ => Error::ReplyLost(format!("{error}\n{so_far}")),
+    }
 }
