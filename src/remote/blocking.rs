@@ -5,12 +5,10 @@
 
 use std::time::{Duration, Instant};
 
-use redis::Value;
-
 use super::nodes::Nodes;
-use super::reply::{bytes, items};
 use super::request::Request;
-use crate::commands::{self, Command};
+use super::resp::Value;
+use crate::commands::{self, Command, KeyArgs, TimeoutArg};
 use crate::engine::Line;
 use crate::error::Result;
 use crate::store::DbIndex;
@@ -32,12 +30,8 @@ pub(super) struct Timeout {
 impl Timeout {
     /// `None` if the command will not wait, which includes one whose timeout the server will refuse.
     pub fn of(command: &Command, args: &[&[u8]]) -> Option<Self> {
-        let (at, is_in_seconds) = match command.name {
-            _ if !command.may_block() => return None,
-            "xread" | "xreadgroup" => (block_option(args)?, false),
-            "blmpop" | "bzmpop" => (0, true),
-            _ => (args.len().checked_sub(1)?, true),
-        };
+        let argument = command.timeout?;
+        let (at, is_in_seconds) = (argument.position(args)?, argument != TimeoutArg::BlockOption);
         let limit = match is_in_seconds {
             true => Duration::try_from_secs_f64(parse_double(args.get(at)?)?).ok()?,
             false => Duration::from_millis(parse_int(args.get(at)?)?.try_into().ok()?),
@@ -57,23 +51,6 @@ impl Timeout {
     }
 }
 
-/// The position of the value of XREAD's or XREADGROUP's last BLOCK.
-fn block_option(args: &[&[u8]]) -> Option<usize> {
-    let (mut at, mut found) = (0, None);
-    loop {
-        at += match &args.get(at)?.to_ascii_lowercase()[..] {
-            b"streams" => return found,
-            b"block" => {
-                found = Some(at + 1);
-                2
-            }
-            b"group" => 3,
-            b"noack" => 1,
-            _ => 2,
-        };
-    }
-}
-
 /// The request and its reply, which is nil if time ran out.
 pub(super) fn wait(
     line: Line,
@@ -88,9 +65,8 @@ pub(super) fn wait(
         let (this_wait, mut args) = (timeout.argument(left.min(ONE_WAIT)), line.args());
         args[timeout.at] = this_wait.as_bytes();
         pinned.iter().for_each(|(at, id)| args[*at] = id);
-        let request = [Request::new(command, &args, line.place(), db)];
-        let reply = nodes.with_more_patience(ALLOWANCE, |nodes| nodes.exchange(&request))?.pop();
-        let ([request], reply) = (request, reply.unwrap_or(Value::Nil));
+        let request = Request::new(command, &args, line.place(), db);
+        let reply = nodes.with_more_patience(ALLOWANCE, |nodes| nodes.exchange_one(&request))?;
         if reply != Value::Nil || left <= ONE_WAIT {
             return Ok((request, reply));
         }
@@ -99,7 +75,7 @@ pub(super) fn wait(
     }
 }
 
-/// The IDs that XREAD's `$` arguments stand for now, so that no entry slips between two waits.
+/// The IDs that XREAD's `$` and `+` arguments stand for now, so that no entry slips between two waits.
 fn pin_latest(
     command: &Command,
     line: Line,
@@ -107,16 +83,22 @@ fn pin_latest(
     nodes: &mut Nodes,
 ) -> Result<Vec<(usize, Vec<u8>)>> {
     let (args, mut pinned) = (line.args(), Vec::new());
-    let Some(newest) = commands::find(b"xrevrange").filter(|_| command.name == "xread") else {
+    let reads_streams = command.keys == KeyArgs::Streams && !command.may_write();
+    let Some(newest) = commands::find(b"xrevrange").filter(|_| reads_streams) else {
         return Ok(pinned);
     };
     let streams = command.keys.positions(&args).count();
-    for key in command.keys.positions(&args).filter(|key| args.get(key + streams) == Some(&&b"$"[..])) {
+    for key in command.keys.positions(&args) {
+        let Some(&id @ (b"$" | b"+")) = args.get(key + streams) else { continue };
         let request = Request::new(newest, &[args[key], b"+", b"-", b"count", b"1"], line.place(), db);
-        // After an error `$` stays, and XREAD gives its own.
-        if let [Value::Array(entries)] = &nodes.exchange(&[request])?[..] {
-            let id = entries.first().and_then(|entry| items(entry).first()).map_or(&b"0-0"[..], bytes);
-            pinned.push((key + streams, id.to_vec()));
+        // After an error the argument stays, and XREAD gives its own.
+        if let Value::Array(entries) = nodes.exchange_one(&request)? {
+            match entries.first().and_then(|entry| entry.items().first()) {
+                None => pinned.push((key + streams, b"0-0".into())),
+                Some(last) if id == b"$" => pinned.push((key + streams, last.bytes().to_vec())),
+                // With an entry to return, `+` does not wait.
+                Some(_) => {}
+            }
         }
     }
     Ok(pinned)

@@ -1,68 +1,107 @@
 //! One logged-in connection, speaking RESP3.
 
-use std::io::{BufWriter, Write};
+use std::fmt::Display;
+use std::io::{self, BufReader, Write};
 use std::time::Duration;
 
-use redis::{ConnectionAddr, Parser, Value};
-
-use super::reply::{bytes, error_text};
-use super::request::{Request, packed};
+use super::address::{Endpoint, Login};
+use super::resp::{self, Value, pack};
 use super::stream::Stream;
-use crate::error::{Error, Result};
+use crate::error::Error;
 use crate::store::DbIndex;
 
-/// After any [`Error::Unusable`] it is out of step with the server and must be dropped.
+const BUFFER_BYTES: usize = 64 << 10;
+
+/// Why a connection gave no reply.
+pub(super) enum Fault {
+    /// It could not be made, or it broke. In a cluster another node may take over.
+    Lost(Error),
+    /// Trying again would not help.
+    Final(Error),
+}
+
+impl From<Error> for Fault {
+    fn from(error: Error) -> Self {
+        Self::Final(error)
+    }
+}
+
+impl From<Fault> for Error {
+    fn from(fault: Fault) -> Self {
+        let (Fault::Lost(error) | Fault::Final(error)) = fault;
+        error
+    }
+}
+
+pub(super) type Sent<T = ()> = Result<T, Fault>;
+
+fn fault(endpoint: &Endpoint, why: io::Error) -> Fault {
+    let error = |why: &dyn Display| Error::unusable(format_args!("server {endpoint}: {why}"));
+    match why.kind() {
+        io::ErrorKind::InvalidData if why.to_string().contains("UnknownIssuer") => {
+            Fault::Final(error(&format_args!("{why}; name a private authority in SSL_CERT_FILE")))
+        }
+        io::ErrorKind::InvalidData => Fault::Final(error(&why)),
+        io::ErrorKind::UnexpectedEof | io::ErrorKind::ConnectionReset | io::ErrorKind::BrokenPipe => {
+            Fault::Lost(error(&"it closed the connection"))
+        }
+        _ => Fault::Lost(error(&why)),
+    }
+}
+
+/// After a [`Fault`] it may be out of step with the server, and must be dropped.
 pub(super) struct Link {
-    stream: BufWriter<Stream>,
-    parser: Parser,
-    name: String,
+    stream: BufReader<Stream>,
+    unsent: Vec<u8>,
+    endpoint: Endpoint,
     pub db: DbIndex,
     pub is_in_cluster: bool,
-    pub is_watching: bool,
+    /// How many WATCH commands are in force on it.
+    pub watches: u32,
 }
 
 impl Link {
     pub fn open(
-        endpoint: &ConnectionAddr,
-        login: Option<&(String, Vec<u8>)>,
+        endpoint: &Endpoint,
+        tls_names: Option<&[&str]>,
+        login: Option<&Login>,
         patience: Duration,
-    ) -> Result<Self> {
-        let name = format!("server {endpoint}");
-        let stream =
-            Stream::open(endpoint, patience).map_err(|why| Error::unusable(format_args!("{name}: {why}")))?;
+    ) -> Sent<Self> {
+        let stream = Stream::open(endpoint, tls_names, patience).map_err(|why| fault(endpoint, why))?;
         let mut link = Self {
-            stream: BufWriter::with_capacity(64 << 10, stream),
-            parser: Parser::new(),
-            name,
+            stream: BufReader::with_capacity(BUFFER_BYTES, stream),
+            unsent: Vec::new(),
+            endpoint: endpoint.clone(),
             db: DbIndex::default(),
             is_in_cluster: false,
-            is_watching: false,
+            watches: 0,
         };
         let greeting = match login {
-            Some((user, password)) => link.call(&[b"hello", b"3", b"auth", user.as_bytes(), password]),
-            None => link.call(&[b"hello", b"3"]),
+            Some(Login { user, password }) => link.call("hello", &[b"3", b"auth", user, password]),
+            None => link.call("hello", &[b"3"]),
         }?;
-        if let Some(error) = error_text(&greeting) {
-            return Err(link.failure(match error.split(' ').next() {
-                Some("NOAUTH") => "it needs a password: set REDISCLI_AUTH",
-                // This error quotes the arguments, and so the password.
-                _ if error.contains("unknown command") => "it does not speak RESP3, as Redis 6 and later do",
-                _ => &error,
-            }));
-        }
-        let Value::Map(facts) = &greeting else {
-            return Err(link.failure("it does not answer as Redis does"));
+        let refusal = match &greeting {
+            _ if greeting.error_code() == "NOAUTH" => "it needs a password: set REDISCLI_AUTH",
+            // This error quotes the arguments, and so the password.
+            Value::Error(error) if error.contains("unknown command") => {
+                "it does not speak RESP3, as Redis 6 and later do"
+            }
+            Value::Error(error) => error,
+            _ if greeting.field("mode") == b"sentinel" => {
+                "it is a Sentinel, which holds no keys; give the address of its master, which \
+                 `redis-cli sentinel get-master-addr-by-name NAME` prints"
+            }
+            Value::Map(_) => {
+                link.is_in_cluster = greeting.field("mode") == b"cluster";
+                return Ok(link);
+            }
+            _ => return Err(fault(endpoint, resp::foreign())),
         };
-        link.is_in_cluster =
-            facts.iter().any(|(name, fact)| bytes(name) == b"mode" && bytes(fact) == b"cluster");
-        Ok(link)
+        Err(link.failure(refusal).into())
     }
 
-    pub fn failure(&self, why: impl std::fmt::Display) -> Error {
-        let why = why.to_string();
-        let hint =
-            if why.contains("UnknownIssuer") { "; name a private authority in SSL_CERT_FILE" } else { "" };
-        Error::unusable(format_args!("{}: {why}{hint}", self.name))
+    pub fn failure(&self, why: impl Display) -> Error {
+        Error::unusable(format_args!("server {}: {why}", self.endpoint))
     }
 
     pub fn set_patience(&mut self, patience: Duration) {
@@ -73,50 +112,51 @@ impl Link {
         self.stream.get_ref().has_hung_up()
     }
 
-    pub fn send(&mut self, commands: &[u8]) -> Result {
-        self.stream.write_all(commands).map_err(|why| self.failure(why))
+    /// Short commands wait for [`Self::flush`].
+    pub fn send(&mut self, command: &[u8]) -> Sent {
+        if self.unsent.len() + command.len() > BUFFER_BYTES {
+            self.flush()?;
+        }
+        if command.len() > BUFFER_BYTES {
+            return self.write(command);
+        }
+        self.unsent.extend_from_slice(command);
+        Ok(())
     }
 
-    pub fn flush(&mut self) -> Result {
-        self.stream.flush().map_err(|why| self.failure(why))
+    pub fn flush(&mut self) -> Sent {
+        if !self.unsent.is_empty() {
+            let unsent = std::mem::take(&mut self.unsent);
+            self.write(&unsent)?;
+        }
+        Ok(())
     }
 
-    pub fn receive(&mut self) -> Result<Value> {
-        self.parser.parse_value(self.stream.get_mut()).map_err(|why| match why.is_connection_dropped() {
-            true => self.failure("it closed the connection"),
-            false => self.failure(why),
-        })
+    fn write(&mut self, bytes: &[u8]) -> Sent {
+        let stream = self.stream.get_mut();
+        stream.write_all(bytes).and_then(|()| stream.flush()).map_err(|why| fault(&self.endpoint, why))
     }
 
-    pub fn reply_to(&mut self, request: &Request) -> Result<Value> {
-        request.pick_reply(|| self.receive())
+    pub fn receive(&mut self) -> Sent<Value> {
+        resp::read(&mut self.stream).map_err(|why| fault(&self.endpoint, why))
     }
 
-    pub fn call(&mut self, words: &[&[u8]]) -> Result<Value> {
-        self.send(&packed(words))?;
+    pub fn call(&mut self, name: &str, args: &[&[u8]]) -> Sent<Value> {
+        self.send(&pack(name, args))?;
         self.flush()?;
         self.receive()
     }
 
-    /// Waits for the answer, since commands sent behind a refused SELECT would go astray.
-    pub fn select(&mut self, db: DbIndex) -> Result {
+    /// Returns the server's refusal, if it refuses. It waits for the answer, since commands sent
+    /// behind a refused SELECT would go astray.
+    pub fn select(&mut self, db: DbIndex) -> Sent<Option<Value>> {
         if self.db != db {
-            if let Some(error) = error_text(&self.call(&[b"select", db.to_string().as_bytes()])?) {
-                return Err(if error.starts_with("ERR") {
-                    Error::prefixed(error)
-                } else {
-                    self.failure(error)
-                });
+            let reply = self.call("select", &[db.to_string().as_bytes()])?;
+            if reply.is_error() {
+                return Ok(Some(reply));
             }
             self.db = db;
         }
-        Ok(())
-    }
-}
-
-impl Drop for Link {
-    /// The buffer is flushed once more on the way out, which must not wait.
-    fn drop(&mut self) {
-        self.set_patience(Duration::ZERO);
+        Ok(None)
     }
 }

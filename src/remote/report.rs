@@ -1,9 +1,8 @@
 //! Says what a server applied, since it cannot roll back, and hands over its replies.
 
-use redis::Value;
-
-use super::reply::{error_code, error_text, is_error, is_outage};
 use super::request::Request;
+use super::resp::Value;
+use super::retry::is_turned_away;
 use crate::engine::{Failure, OnError, Outcome};
 use crate::error::{Error, LineOrigin, Result};
 use crate::reply::Replies;
@@ -13,9 +12,9 @@ use crate::sys::signals;
 const LISTED_RUNS: usize = 20;
 
 /// Such as ` (lines 1 to 3, 7)`; nothing for commands that came from no line.
-fn lines<'a>(requests: impl IntoIterator<Item = &'a Request>) -> String {
+fn lines(places: impl Iterator<Item = LineOrigin>) -> String {
     let mut runs: Vec<(LineOrigin, u64)> = Vec::new();
-    for place in requests.into_iter().map(|request| request.place).filter(|place| place.line() > 0) {
+    for place in places.filter(|place| place.line() > 0) {
         match runs.last_mut() {
             Some((first, last)) if first.source() == place.source() && place.line() <= *last + 1 => {
                 *last = place.line();
@@ -38,20 +37,23 @@ fn lines<'a>(requests: impl IntoIterator<Item = &'a Request>) -> String {
     }
 }
 
-/// The error for a connection that failed once these requests, a write among them, had left.
-pub(super) fn in_doubt(error: Error, requests: &[Request]) -> Error {
+/// The error for a connection that failed once the requests from these places, a write among them, had left.
+pub(super) fn in_doubt(error: Error, places: impl Iterator<Item = LineOrigin>) -> Error {
     Error::ReplyLost(format!(
         "{error}\nwhat was sent{} may or may not have been applied, and was not sent again",
-        lines(requests)
+        lines(places)
     ))
 }
 
 /// Fails if `reply` means that the database cannot be used. Only for when nothing has changed.
 pub(super) fn check_usable(reply: &Value, on_error: OnError) -> Result {
+    let code = reply.error_code();
+    let is_outage =
+        is_turned_away(reply) || matches!(code, "READONLY" | "OOM" | "MISCONF" | "NOREPLICAS" | "NOAUTH");
     // Lacking permission for one key is no reason to give up on the others.
-    if is_outage(reply) || on_error == OnError::Stop && error_code(reply) == "NOPERM" {
+    if is_outage || on_error == OnError::Stop && code == "NOPERM" {
         signals::check()?;
-        let error = error_text(reply).unwrap_or_default();
+        let error = reply.error().unwrap_or_default();
         return Err(Error::unusable(format_args!("the server cannot be used: {error}")));
     }
     Ok(())
@@ -66,7 +68,7 @@ pub(super) struct Answered<'a> {
 impl Answered<'_> {
     fn succeeded(&self, from: usize) -> impl Iterator<Item = &Request> {
         let pairs = self.requests.iter().zip(self.replies).skip(from);
-        pairs.filter(|(_, reply)| !is_error(reply)).map(|(request, _)| request)
+        pairs.filter(|(_, reply)| !reply.is_error()).map(|(request, _)| request)
     }
 
     /// Whether a write succeeded, at this position or later.
@@ -75,14 +77,18 @@ impl Answered<'_> {
     }
 
     pub fn first_failure(&self) -> Option<(usize, Failure)> {
-        let at = self.replies.iter().position(is_error)?;
-        Some((at, Failure { place: self.requests[at].place, error: error_text(&self.replies[at])? }))
+        let at = self.replies.iter().position(Value::is_error)?;
+        Some((at, Failure { place: self.requests[at].place, error: self.replies[at].error()?.to_owned() }))
     }
 
     /// Such as `2 commands (lines 1, 3)`: those that succeeded, from this position on.
     pub fn applied(&self, from: usize) -> String {
         let count = self.succeeded(from).count();
-        format!("{count} command{}{}", if count == 1 { "" } else { "s" }, lines(self.succeeded(from)))
+        format!(
+            "{count} command{}{}",
+            if count == 1 { "" } else { "s" },
+            lines(self.succeeded(from).map(|request| request.place))
+        )
     }
 }
 
@@ -100,8 +106,8 @@ impl<'a> Delivery<'a> {
     }
 
     pub fn reply(&mut self, request: &Request, reply: Value) -> Result {
-        if let Some(error) = error_text(&reply) {
-            return self.error(request.place, &error);
+        if let Some(error) = reply.error() {
+            return self.error(request.place, error);
         }
         let start = self.out.mark();
         request.form.write(reply, self.out)?;

@@ -3,7 +3,7 @@
 //! A script's own MULTI blocks can then run inside the one transaction that carries the script.
 
 use super::nodes::Nodes;
-use super::request::{Reach, Request};
+use super::request::Request;
 use crate::commands::{Args, Command, KeyArgs};
 use crate::engine::multi::{Action, Multi};
 use crate::engine::{Batch, Line, OnError};
@@ -135,7 +135,7 @@ impl Session {
 
     fn select(&mut self, db: DbIndex, nodes: &mut Nodes) -> Result<Effect> {
         if self.known_databases & 1 << db.number() == 0 {
-            nodes.ready(nodes.route(Reach::Anywhere).node, db)?;
+            nodes.check_database(db)?;
             self.known_databases |= 1 << db.number();
         }
         self.db = db;
@@ -174,7 +174,7 @@ impl Session {
         if watch.keys.is_empty() || !command.may_write() {
             return;
         }
-        if let ("set", [key, _]) = (command.name, args) {
+        if let (true, [key, ..]) = (command.surely_writes(args), args) {
             watch.is_spoiled |= watch.in_databases.contains(&(self.db, key.to_vec()));
         } else if command.keys == KeyArgs::None
             || command.keys.positions(args).any(|at| watch.keys.contains(args[at]))

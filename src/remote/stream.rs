@@ -1,18 +1,19 @@
 //! A socket to a server, with TLS where asked, that gives up on silence.
 //!
-//! The redis crate's own connection discards the reply that it is waiting for when a signal
-//! interrupts the read, which would lose a popped value to Ctrl-C.
+//! A signal never cuts a read short, since that would lose a popped value to Ctrl-C.
 
 use std::io::{self, Read, Write};
-use std::net::{TcpStream, ToSocketAddrs};
+use std::net::TcpStream;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::net::UnixStream;
-use std::sync::{Arc, OnceLock, mpsc};
+use std::sync::mpsc;
 use std::time::Duration;
 
-use redis::ConnectionAddr;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustls::{ClientConfig, ClientConnection, RootCertStore};
+use rustls::ClientConnection;
+
+use super::address::Endpoint;
+use super::{resolve, tls};
 
 /// It never blocks in a read or write, only in `poll`, where the wait can be limited.
 struct Socket {
@@ -65,19 +66,14 @@ pub(super) struct Stream {
 }
 
 impl Stream {
-    pub fn open(endpoint: &ConnectionAddr, patience: Duration) -> io::Result<Self> {
+    /// With `tls_names` it uses TLS, and the certificate must be good for one of them.
+    pub fn open(endpoint: &Endpoint, tls_names: Option<&[&str]>, patience: Duration) -> io::Result<Self> {
         // Neither looking up a name nor connecting to a Unix socket takes a time limit.
         let ((sender, opened), wanted) = (mpsc::channel(), endpoint.clone());
         std::thread::Builder::new().spawn(move || sender.send(connect(&wanted, patience)))?;
         let fd = opened.recv_timeout(patience).map_err(|_| silence())??;
         rustix::io::ioctl_fionbio(&fd, true)?;
-        let tls = match endpoint {
-            ConnectionAddr::TcpTls { host, .. } => {
-                let name = host.clone().try_into().map_err(io::Error::other)?;
-                Some(Box::new(ClientConnection::new(tls_config()?, name).map_err(io::Error::other)?))
-            }
-            _ => None,
-        };
+        let tls = tls_names.map(tls::session).transpose()?.map(Box::new);
         Ok(Self { socket: Socket { fd, patience }, tls })
     }
 
@@ -113,15 +109,12 @@ impl Write for Stream {
     }
 }
 
-fn connect(endpoint: &ConnectionAddr, patience: Duration) -> io::Result<OwnedFd> {
-    let addresses: Vec<_> = match endpoint {
-        ConnectionAddr::Unix(path) => return Ok(UnixStream::connect(path)?.into()),
-        ConnectionAddr::Tcp(host, port) | ConnectionAddr::TcpTls { host, port, .. } => {
-            (host.as_str(), *port).to_socket_addrs()?.collect()
-        }
-        _ => Vec::new(),
+fn connect(endpoint: &Endpoint, patience: Duration) -> io::Result<OwnedFd> {
+    let addresses = match endpoint {
+        Endpoint::Unix(path) => return Ok(UnixStream::connect(path)?.into()),
+        Endpoint::Tcp { host, port } => resolve::addresses(host, *port)?,
     };
-    let mut failure = io::Error::other("the host has no address");
+    let mut failure = io::Error::other("no address was found for the host");
     for address in &addresses {
         match TcpStream::connect_timeout(address, patience / addresses.len() as u32) {
             Ok(stream) => return stream.set_nodelay(true).map(|()| stream.into()),
@@ -129,24 +122,4 @@ fn connect(endpoint: &ConnectionAddr, patience: Duration) -> io::Result<OwnedFd>
         }
     }
     Err(failure)
-}
-
-/// Trusts the system's roots, or those that `SSL_CERT_FILE` and `SSL_CERT_DIR` name.
-#[allow(deprecated, reason = "ring lacks post-quantum key exchange, but is small and links statically")]
-fn tls_config() -> io::Result<Arc<ClientConfig>> {
-    static CONFIG: OnceLock<Result<Arc<ClientConfig>, String>> = OnceLock::new();
-    let load = || {
-        let (found, mut roots) = (rustls_native_certs::load_native_certs(), RootCertStore::empty());
-        roots.add_parsable_certificates(found.certs);
-        if roots.is_empty() {
-            let why = found.errors.first().map_or(String::new(), |error| format!(" ({error})"));
-            return Err(format!(
-                "no trusted certificates were found{why}; name a file of them in SSL_CERT_FILE"
-            ));
-        }
-        let builder = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()));
-        let builder = builder.with_safe_default_protocol_versions().map_err(|error| error.to_string())?;
-        Ok(Arc::new(builder.with_root_certificates(roots).with_no_client_auth()))
-    };
-    CONFIG.get_or_init(load).clone().map_err(io::Error::other)
 }

@@ -3,18 +3,20 @@
 use std::ffi::OsStr;
 use std::time::Duration;
 
-use redis::Value;
-
 use super::address::Address;
 use super::blocking::{self, Timeout};
 use super::nodes::Nodes;
 use super::rehearsal::rehearse;
 use super::report::{Answered, deliver};
-use super::request::{Reach, Request};
+use super::request::Request;
+use super::resp::Value;
 use super::session::{Effect, Plan, Session};
+use super::slots::Reach;
 use super::spanning::Spanning;
-use super::transaction::{self, CROSS_SLOT, End, Watch};
-use crate::commands::{Command, Handler};
+use super::transaction::{self, CROSS_SLOT, End};
+use super::walk::Walk;
+use super::watch::Watch;
+use crate::commands::{Command, Control, Handler};
 use crate::engine::multi::DOOMED;
 use crate::engine::{Failure, Line, Lines, OnError, Outcome, Script, Target};
 use crate::error::{Error, LineOrigin, Result};
@@ -24,8 +26,7 @@ use crate::store::DbIndex;
 /// The most that is sent before the replies are read.
 const PIPELINE_COMMANDS: usize = 1000;
 const PIPELINE_BYTES: usize = 4 << 20;
-/// With no more commands than this at hand, a write waits for the replies before it, so that an
-/// error stops the run exactly where it would on a file.
+/// With no more commands than this at hand, there is little to gain from sending writes together.
 const CAREFUL_COMMANDS: usize = 16;
 /// No server can answer in no time, which is what `--timeout 0` asks of a file.
 const PATIENCE_FOR_ZERO: Duration = Duration::from_secs(1);
@@ -33,7 +34,9 @@ const PATIENCE_FOR_ZERO: Duration = Duration::from_secs(1);
 pub struct ServerTarget {
     nodes: Nodes,
     session: Session,
-    watch: Option<Watch>,
+    watch: Watch,
+    /// The latest SCAN of a cluster, until it is over.
+    walk: Option<Walk>,
 }
 
 /// How a line is run.
@@ -51,7 +54,7 @@ impl ServerTarget {
         let address = Address::parse(url)?;
         let session = Session::on(db.unwrap_or(address.db));
         let patience = if timeout.is_zero() { PATIENCE_FOR_ZERO } else { timeout };
-        Ok(Self { nodes: Nodes::new(address, patience), session, watch: None })
+        Ok(Self { nodes: Nodes::new(address, patience), session, watch: Watch::default(), walk: None })
     }
 
     fn way(&self, line: Line) -> Way {
@@ -61,25 +64,45 @@ impl ServerTarget {
         let args = line.args();
         if matches!(command.handler, Handler::Control(_)) {
             Way::Session
-        } else if self.nodes.is_cluster() && Reach::of(command, &args) == Reach::Several {
+        } else if self.nodes.layout.is_cluster() && Reach::of(command, &args) == Reach::Several {
             Way::Spanning(command)
         } else {
             Timeout::of(command, &args).map_or(Way::Pipelined(command), Way::Blocking)
         }
     }
 
-    fn pipeline(&mut self, lines: &mut Lines, on_error: OnError, out: &mut Replies) -> Result<Outcome> {
-        let is_careful = on_error == OnError::Stop && lines.clone().nth(CAREFUL_COMMANDS).is_none();
+    /// As many of the next lines as can be sent without waiting for a reply.
+    fn next_pipeline(&self, lines: &Lines, on_error: OnError) -> Vec<Request> {
+        let is_bulk = lines.clone().nth(CAREFUL_COMMANDS).is_some();
         let (mut requests, mut size) = (Vec::new(), 0);
+        let (mut first_name, mut is_one_command) = (None, true);
+        // While its slot moves, a command with several keys can be put off, and must not be overtaken.
+        let mut may_be_put_off = foldhash::HashSet::default();
         for line in lines.clone().take(PIPELINE_COMMANDS) {
             let Way::Pipelined(command) = self.way(line) else { break };
-            if size > PIPELINE_BYTES || is_careful && command.may_write() && !requests.is_empty() {
+            // What runs behind an error cannot be undone. So a write waits for the replies before
+            // it, unless all are the same command, as when records are loaded.
+            is_one_command &= *first_name.get_or_insert(command.name) == command.name;
+            let must_wait = on_error == OnError::Stop && command.may_write() && !(is_bulk && is_one_command);
+            if size > PIPELINE_BYTES || must_wait && !requests.is_empty() {
                 break;
             }
-            let request = Request::new(command, &line.args(), line.place(), self.session.db);
+            let args = line.args();
+            let request = Request::new(command, &args, line.place(), self.session.db);
+            if may_be_put_off.contains(&request.reach) {
+                break;
+            }
+            if self.nodes.layout.is_cluster() && command.keys.positions(&args).nth(1).is_some() {
+                may_be_put_off.insert(request.reach);
+            }
             size += request.bytes.len();
             requests.push(request);
         }
+        requests
+    }
+
+    fn pipeline(&mut self, lines: &mut Lines, on_error: OnError, out: &mut Replies) -> Result<Outcome> {
+        let requests = self.next_pipeline(lines, on_error);
         let replies = self.nodes.exchange(&requests)?;
         let answered = Answered { requests: &requests, replies: &replies };
         // Reads behind a failure count as not run.
@@ -99,7 +122,7 @@ impl ServerTarget {
             },
             Way::Spanning(command) => {
                 let spanning = Spanning { command, args: &line.args(), place, db };
-                (spanning.request(spanning.args), spanning.run(&mut self.nodes)?)
+                (spanning.request(spanning.args), spanning.run(&mut self.walk, &mut self.nodes)?)
             }
             Way::Session | Way::Pipelined(_) => return self.in_session(line, on_error, out),
         };
@@ -114,7 +137,7 @@ impl ServerTarget {
             Ok(Effect::Exec) => self.exec(&plan, db, on_error, out),
             Ok(Effect::Watch) => {
                 let request = Request::new(line.command()?, &line.args(), line.place(), db);
-                self.watch = Some(Watch::add(self.watch, request, &mut self.nodes)?);
+                self.watch.add(request, &mut self.nodes)?;
                 out.ok().map(|()| Outcome::default())
             }
             Ok(_) => transaction::deliver(&plan, Vec::new(), on_error, out),
@@ -124,7 +147,7 @@ impl ServerTarget {
             }
         };
         if effect == Ok(Effect::Unwatch) || was_in_multi && self.session.open_multi().is_none() {
-            self.unwatch();
+            self.watch.end(&mut self.nodes);
         }
         Ok(Outcome { quit: effect == Ok(Effect::Quit), ..outcome? })
     }
@@ -132,10 +155,10 @@ impl ServerTarget {
     /// `db` was selected before the block, and stays so unless the block runs.
     fn exec(&mut self, plan: &Plan, db: DbIndex, on_error: OnError, out: &mut Replies) -> Result<Outcome> {
         let db_after = std::mem::replace(&mut self.session.db, db);
-        if transaction::crossing(plan, self.watch, &self.nodes).is_some() {
+        if transaction::crossing(plan, &self.watch, &self.nodes).is_some() {
             return Err(Error::fixed(CROSS_SLOT));
         }
-        match transaction::run(plan, self.watch, on_error, &mut self.nodes)? {
+        match transaction::run(plan, &mut self.watch, on_error, &mut self.nodes)? {
             End::Ran(replies) => {
                 self.session.db = db_after;
                 transaction::deliver(plan, replies, on_error, out)
@@ -145,12 +168,6 @@ impl ServerTarget {
                 Err(Error::Line(place, error))
             }
             End::Refused(Failure { error, .. }) => Err(Error::prefixed(format_args!("{DOOMED} {error}"))),
-        }
-    }
-
-    fn unwatch(&mut self) {
-        if let Some(watch) = self.watch.take() {
-            watch.end(&mut self.nodes);
         }
     }
 
@@ -175,7 +192,7 @@ impl ServerTarget {
         }
         // Under `Stop` the caller says so itself.
         let unchanged = if on_error == OnError::Stop { "" } else { "; nothing changed" };
-        if let Some(place) = transaction::crossing(&plan, None, &self.nodes) {
+        if let Some(place) = transaction::crossing(&plan, &self.watch, &self.nodes) {
             return Err(Error::Line(
                 place,
                 format!(
@@ -184,7 +201,7 @@ impl ServerTarget {
                 ),
             ));
         }
-        let replies = match transaction::run(&plan, None, on_error, &mut self.nodes)? {
+        let replies = match transaction::run(&plan, &mut self.watch, on_error, &mut self.nodes)? {
             End::Ran(replies) => replies,
             End::Refused(Failure { place, error }) => return Err(Error::Line(place, error + unchanged)),
             End::Spoiled => return Err(Error::unusable("the server dropped the transaction")),
@@ -201,7 +218,7 @@ fn stopped(place: LineOrigin, error: String) -> Outcome {
 
 impl Target for ServerTarget {
     fn script(&mut self, script: &Script, on_error: OnError, out: &mut Replies) -> Result<Outcome> {
-        if self.watch.is_some() || self.open_multi().is_some() {
+        if self.watch.reach.is_some() || self.open_multi().is_some() {
             return Err(Error::usage("on a server, a script cannot start inside WATCH or MULTI"));
         }
         self.nodes.discover()?;
@@ -216,7 +233,8 @@ impl Target for ServerTarget {
             return Ok(Outcome::default());
         };
         // Queueing needs no server, and a long block should not cost a system call a line.
-        if self.session.open_multi().is_none() || line.command().is_ok_and(|command| command.name == "exec") {
+        let is_exec = |command: &Command| matches!(command.handler, Handler::Control(Control::Exec));
+        if self.session.open_multi().is_none() || line.command().is_ok_and(is_exec) {
             self.nodes.discover()?;
         }
         let way = match self.way(line) {

@@ -1,16 +1,17 @@
-//! Runs a plan as one MULTI/EXEC, and WATCH, which decides whether it runs.
+//! Runs a plan as one MULTI/EXEC.
 
-use std::time::Instant;
+use std::cell::{Cell, RefCell};
 
-use redis::Value;
-
-use super::link::Link;
-use super::nodes::{NodeId, Nodes, Route};
-use super::reply::{error_text, is_error};
+use super::errand::{Errand, Route};
+use super::link::{Link, Sent};
+use super::nodes::Nodes;
 use super::report::{Answered, Delivery, check_usable, in_doubt};
-use super::request::{Reach, Request, packed};
+use super::request::Request;
+use super::resp::{Value, pack};
+use super::retry::is_turned_away;
 use super::session::{Item, Plan};
-use crate::engine::multi::DOOMED;
+use super::slots::Reach;
+use super::watch::Watch;
 use crate::engine::{Failure, OnError, Outcome};
 use crate::error::{Error, LineOrigin, Result};
 use crate::reply::Replies;
@@ -18,104 +19,69 @@ use crate::store::DbIndex;
 use crate::sys::signals;
 
 pub(super) const CROSS_SLOT: &str = "CROSSSLOT Keys in request don't hash to the same slot";
-
-/// Keys under WATCH on the server. They are watched only while that connection lasts.
-#[derive(Debug, Clone, Copy)]
-pub(super) struct Watch {
-    node: NodeId,
-    reach: Reach,
-    is_lost: bool,
-}
-
-impl Watch {
-    /// Sends a WATCH, on top of any `earlier` one.
-    pub fn add(earlier: Option<Self>, request: Request, nodes: &mut Nodes) -> Result<Self> {
-        let reach = earlier.map_or(request.reach, |watch| watch.reach.and(request.reach));
-        if reach == Reach::Several && nodes.is_cluster() {
-            return Err(Error::fixed(CROSS_SLOT));
-        }
-        let was_lost = earlier.is_some_and(|watch| !watch.holds(nodes));
-        for reply in nodes.exchange(&[request])? {
-            check_usable(&reply, OnError::Stop)?;
-            error_text(&reply).map_or(Ok(()), |error| Err(Error::prefixed(error)))?;
-        }
-        let node = nodes.route(reach).node;
-        nodes.link(node).into_iter().for_each(|link| link.is_watching = true);
-        Ok(Self { node, reach, is_lost: was_lost || earlier.is_some_and(|watch| watch.node != node) })
-    }
-
-    fn holds(self, nodes: &mut Nodes) -> bool {
-        !self.is_lost && nodes.link(self.node).is_some_and(|link| link.is_watching)
-    }
-
-    pub fn end(self, nodes: &mut Nodes) {
-        if nodes.link(self.node).is_some_and(|link| std::mem::take(&mut link.is_watching)) {
-            // A connection that fails is dropped, which ends the watch as well.
-            let _ = nodes.with(self.node, |link| link.call(&[b"unwatch"]));
-        }
-    }
-}
+/// What a server puts before the reason for which it refuses EXEC itself.
+const EXEC_REFUSED: &str = "EXECABORT Transaction discarded because of: ";
 
 /// How a transaction ended.
 pub(super) enum End {
     /// A reply for each request.
     Ran(Vec<Value>),
-    /// A watched key changed.
+    /// A watched key changed, or can no longer be vouched for.
     Spoiled,
     /// Nothing ran, because of the request at this place.
     Refused(Failure),
 }
 
-/// How one try ended.
-enum Try {
-    Ended(End),
-    /// The server would not queue these requests, so nothing ran.
-    TurnedAway(Vec<(usize, Value)>),
-}
-
 /// The first request that takes a transaction beyond one slot of a cluster.
-pub(super) fn crossing(plan: &Plan, watch: Option<Watch>, nodes: &Nodes) -> Option<LineOrigin> {
-    let mut reach = watch.map_or(Reach::Anywhere, |watch| watch.reach);
+pub(super) fn crossing(plan: &Plan, watch: &Watch, nodes: &Nodes) -> Option<LineOrigin> {
+    let mut reach = watch.reach.unwrap_or(Reach::Anywhere);
     let crosses = |request: &&Request| {
         reach = reach.and(request.reach);
         reach == Reach::Several
     };
-    nodes.is_cluster().then(|| plan.requests.iter().find(crosses)).flatten().map(|request| request.place)
+    nodes
+        .layout
+        .is_cluster()
+        .then(|| plan.requests.iter().find(crosses))
+        .flatten()
+        .map(|request| request.place)
 }
 
 /// `plan` must not be [`crossing`] slots.
-pub(super) fn run(plan: &Plan, watch: Option<Watch>, on_error: OnError, nodes: &mut Nodes) -> Result<End> {
-    if watch.is_none() && plan.requests.is_empty() {
-        return Ok(End::Ran(Vec::new()));
-    }
+pub(super) fn run(plan: &Plan, watch: &mut Watch, on_error: OnError, nodes: &mut Nodes) -> Result<End> {
     let reach = plan.requests.iter().map(|request| request.reach).fold(Reach::Anywhere, Reach::and);
-    let mut route = watch.map_or(nodes.route(reach), |watch| Route::to(watch.node));
+    let route = match watch.reach.map(|_| watch.node(nodes)) {
+        None if plan.requests.is_empty() => return Ok(End::Ran(Vec::new())),
+        Some(None) => return watch.note_transaction(false, nodes).map(|()| End::Spoiled),
+        Some(Some(node)) if reach == Reach::Anywhere => Route::Moved(node),
+        // Even if the keys were watched where their slot is going, only its owner knows whether they have all left.
+        _ => Route::Owner(reach),
+    };
     let in_block =
         |item: &Item| if let Item::Reply { is_in_block } = item { Some(*is_in_block) } else { None };
     let is_in_block: Vec<bool> = plan.items.iter().filter_map(in_block).collect();
-    // The errors of requests that are left out, as `--keep-going` allows.
     let mut left_out = vec![None; plan.requests.len()];
-    let (start, mut tries) = (Instant::now(), 0);
     loop {
-        if watch.is_some_and(|watch| watch.node != route.node || !watch.holds(nodes)) {
-            return Ok(End::Spoiled);
+        let (refusals, has_watch_held) = (RefCell::default(), Cell::new(true));
+        let requests = &plan.requests;
+        let transaction =
+            Transaction { requests, left_out: &left_out, route, watch, refusals, has_watch_held };
+        let reply = nodes.exchange_one(&transaction)?;
+        let Transaction { refusals, has_watch_held, .. } = transaction;
+        watch.note_transaction(has_watch_held.get(), nodes)?;
+        check_usable(&reply, on_error)?;
+        match reply {
+            Value::Array(replies) => return Ok(End::Ran(replies)),
+            Value::Error(error) if refusals.borrow().is_empty() => {
+                return Err(Error::unusable(format_args!("the server refused the transaction: {error}")));
+            }
+            Value::Error(_) => {}
+            _ => return Ok(End::Spoiled),
         }
-        let refusals =
-            match nodes.with(route.node, |link| try_once(link, route, &plan.requests, &left_out))? {
-                Try::Ended(end) => return Ok(end),
-                Try::TurnedAway(refusals) => refusals,
-            };
-        tries += 1;
-        if let Some(detour) = refusals.iter().find_map(|(_, reply)| nodes.detour(reply, route))
-            && nodes.may_retry(start, tries)
-        {
-            route = detour;
-            continue;
-        }
-        for (at, reply) in refusals {
+        for (at, reply) in refusals.take() {
             check_usable(&reply, on_error)?;
             if on_error == OnError::Stop || is_in_block[at] {
-                let error = error_text(&reply).unwrap_or_default();
+                let error = reply.error().unwrap_or_default().to_owned();
                 return Ok(End::Refused(Failure { place: plan.requests[at].place, error }));
             }
             left_out[at] = Some(reply);
@@ -123,63 +89,103 @@ pub(super) fn run(plan: &Plan, watch: Option<Watch>, on_error: OnError, nodes: &
     }
 }
 
-fn try_once(link: &mut Link, route: Route, requests: &[Request], left_out: &[Option<Value>]) -> Result<Try> {
-    let sent = || requests.iter().enumerate().filter(|(at, _)| left_out[*at].is_none());
-    link.select(requests.first().map_or(link.db, |first| first.db))?;
-    if route.is_asking {
-        link.call(&[b"asking"])?;
+/// Its reply is a list with a reply for each request, or nil if it is spoiled, or an error if nothing ran.
+struct Transaction<'a> {
+    requests: &'a [Request],
+    /// The errors of requests that are left out, as `--keep-going` allows.
+    left_out: &'a [Option<Value>],
+    route: Route,
+    watch: &'a Watch,
+    /// The requests that the server would not queue at the latest try, by position.
+    refusals: RefCell<Vec<(usize, Value)>>,
+    has_watch_held: Cell<bool>,
+}
+
+impl Errand for Transaction<'_> {
+    fn route(&self) -> Route {
+        self.route
     }
-    // Commands sent behind a refused MULTI would each run at once.
-    if let Some(error) = error_text(&link.call(&[b"multi"])?) {
-        return Err(link.failure(error));
+
+    fn db(&self) -> Option<DbIndex> {
+        self.requests.first().map(|first| first.db)
     }
-    let first_db = link.db;
-    let mut db = first_db;
-    for (_, request) in sent() {
-        if switches(&mut db, request) {
-            link.send(&packed(&[b"select", db.to_string().as_bytes()]))?;
+
+    /// Commands sent behind a refused MULTI would each run at once, so they wait for its reply.
+    fn send(&self, link: &mut Link) -> Sent {
+        link.send(&pack("multi", &[]))
+    }
+
+    fn receive(&self, link: &mut Link) -> Sent<Value> {
+        self.refusals.take();
+        if let refusal @ Value::Error(_) = link.receive()? {
+            return Ok(refusal);
         }
-        link.send(&request.bytes)?;
-    }
-    link.flush()?;
-    let mut refusals = Vec::new();
-    db = first_db;
-    for (at, request) in sent() {
-        if switches(&mut db, request) {
-            link.receive()?;
+        let (has_watch_held, first_db) = (self.watch.holds_on(link), link.db);
+        let refusal = self.queue(link)?;
+        // Both DISCARD and EXEC end the watch.
+        link.watches = 0;
+        if refusal.is_none() && has_watch_held && signals::check().is_ok() {
+            return self.exec(link, first_db);
         }
-        refusals.extend(Some(link.reply_to(request)?).filter(is_error).map(|reply| (at, reply)));
+        if let Some(error) = link.call("discard", &[])?.error() {
+            return Err(link.failure(error).into());
+        }
+        signals::check()?;
+        self.has_watch_held.set(has_watch_held || refusal.is_some());
+        Ok(refusal.unwrap_or(Value::Nil))
     }
-    link.is_watching = false;
-    let interruption = signals::check();
-    if !refusals.is_empty() || interruption.is_err() {
-        link.call(&[b"discard"])?;
-        return interruption.map(|()| Try::TurnedAway(refusals));
+}
+
+impl Transaction<'_> {
+    fn sent(&self) -> impl Iterator<Item = (usize, &Request)> {
+        self.requests.iter().enumerate().filter(|(at, _)| self.left_out[*at].is_none())
     }
-    let writes = sent().any(|(_, request)| request.may_write);
-    if writes {
-        signals::defer();
+
+    /// If the server refuses any request, returns the refusal that decides what happens next.
+    fn queue(&self, link: &mut Link) -> Sent<Option<Value>> {
+        let mut db = link.db;
+        for (_, request) in self.sent() {
+            if switches(&mut db, request) {
+                link.send(&pack("select", &[db.to_string().as_bytes()]))?;
+            }
+            link.send(&request.bytes)?;
+        }
+        link.flush()?;
+        let mut refusals = self.refusals.borrow_mut();
+        db = link.db;
+        for (at, request) in self.sent() {
+            for _ in 0..=u8::from(switches(&mut db, request)) {
+                refusals.extend(Some(link.receive()?).filter(Value::is_error).map(|reply| (at, reply)));
+            }
+        }
+        let deciding = refusals.iter().find(|(_, reply)| is_turned_away(reply)).or(refusals.first());
+        Ok(deciding.map(|(_, reply)| reply.clone()))
     }
-    let doubt = |error| if writes { in_doubt(error, requests) } else { error };
-    let mut values = match link.call(&[b"exec"]).map_err(doubt)? {
-        Value::Array(values) => values.into_iter(),
-        Value::Nil => return Ok(Try::Ended(End::Spoiled)),
-        refusal => return Err(link.failure(error_text(&refusal).unwrap_or_else(|| DOOMED.to_string()))),
-    };
-    link.db = db;
-    db = first_db;
-    let mut next = || values.next().ok_or_else(|| doubt(link.failure("its reply to EXEC is too short")));
-    let reply = |(request, left_out): (&Request, &Option<Value>)| match left_out {
-        Some(error) => Ok(error.clone()),
-        None if switches(&mut db, request) => next().and_then(|_| request.pick_reply(&mut next)),
-        None => request.pick_reply(&mut next),
-    };
-    requests
-        .iter()
-        .zip(left_out)
-        .map(reply)
-        .collect::<Result<_>>()
-        .map(|replies| Try::Ended(End::Ran(replies)))
+
+    fn exec(&self, link: &mut Link, mut db: DbIndex) -> Sent<Value> {
+        let writes = self.sent().any(|(_, request)| request.may_write);
+        if writes {
+            signals::defer();
+        }
+        let doubt = |error| in_doubt(error, self.requests.iter().map(|request| request.place));
+        let reply =
+            link.call("exec", &[]).map_err(|fault| if writes { doubt(fault.into()).into() } else { fault });
+        let mut values = match reply? {
+            Value::Array(values) => values.into_iter(),
+            Value::Error(error) => {
+                return Ok(Value::Error(error.trim_start_matches(EXEC_REFUSED).to_owned()));
+            }
+            Value::Nil => return Ok(Value::Nil),
+            _ => Vec::new().into_iter(),
+        };
+        let reply = |(request, left_out): (&Request, &Option<Value>)| match left_out {
+            Some(error) => Some(error.clone()),
+            None => values.nth(usize::from(switches(&mut db, request))),
+        };
+        let replies: Option<Vec<_>> = self.requests.iter().zip(self.left_out).map(reply).collect();
+        link.db = db;
+        Ok(Value::Array(replies.ok_or_else(|| doubt(link.failure("its reply to EXEC is too short")))?))
+    }
 }
 
 /// Follows the selected database, and says whether a SELECT stands before this request.

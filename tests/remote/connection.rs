@@ -1,38 +1,14 @@
 //! Servers that are down, silent, locked or not to be trusted.
 
-use std::io::Write;
-use std::os::unix::net::UnixListener;
+use std::process::Stdio;
 
 use predicates::prelude::*;
 use predicates::str::contains;
-use redis::{Parser, Value};
 
-use crate::rkv;
+use crate::stand_in::with_stand_in;
 use crate::support::Sandbox;
-use crate::support::server::{PASSWORD, Server};
-
-/// Runs rkv against a stand-in that answers each command as `answer` says, or hangs up on `None`.
-/// Returns rkv's exit status, its messages and the names of the commands that arrived.
-fn with_stand_in(args: &[&str], answer: fn(&str) -> Option<&'static str>) -> (i32, String, Vec<String>) {
-    let sandbox = Sandbox::new();
-    let listener = UnixListener::bind(sandbox.path("socket")).unwrap();
-    let (sender, arrived) = std::sync::mpsc::channel();
-    std::thread::spawn(move || {
-        for mut stream in listener.incoming().flatten() {
-            let mut parser = Parser::new();
-            while let Ok(Value::Array(words)) = parser.parse_value(&stream) {
-                let name: String = redis::from_redis_value(words[0].clone()).unwrap();
-                sender.send(name.clone()).unwrap();
-                let Some(reply) = answer(&name) else { break };
-                stream.write_all(reply.as_bytes()).unwrap();
-            }
-        }
-    });
-    let url = format!("redis+unix://{}?pass={PASSWORD}", sandbox.path("socket").display());
-    let output =
-        sandbox.rkv(&args.iter().map(|arg| arg.replace("URL", &url)).collect::<Vec<_>>()).output().unwrap();
-    (output.status.code().unwrap(), String::from_utf8(output.stderr).unwrap(), arrived.try_iter().collect())
-}
+use crate::support::server::{PASSWORD, Server, peer_program, wait_until};
+use crate::{rkv, script};
 
 #[test]
 fn a_write_whose_fate_is_unknown_is_exit_4_and_not_sent_again() {
@@ -85,22 +61,105 @@ fn no_slip_shows_a_password() {
     rkv(&["get", urls[0], "k"]).code(2).stderr(contains("URL is not valid").and(contains("SECRET").not()));
 }
 
+/// Answers each command of `replies` in turn, and checks that it is the one that arrives.
+fn assert_dialogue(args: &[&str], status: i32, replies: &'static [(&'static str, &'static str)]) {
+    let mut rest = replies.iter();
+    let (code, said, arrived) = with_stand_in(args, move |_| rest.next().map(|(_, reply)| *reply));
+    let expected: Vec<_> = replies.iter().map(|(name, _)| name.to_string()).collect();
+    assert_eq!((code, arrived), (status, expected), "{said}");
+}
+
 #[test]
-#[ignore = "needs Redis and openssl: run .ci/run"]
-fn tls_is_verified_and_passwords_are_checked() {
-    let (sandbox, server, other) = (Sandbox::new(), Server::with_tls(), Server::with_tls());
-    let run = |url: &str, trusted: &Server, password: &str, input: &str| {
-        let mut rkv = sandbox.rkv(&["script", url]);
-        rkv.env("SSL_CERT_FILE", trusted.authority()).env("REDISCLI_AUTH", password).write_stdin(input);
-        rkv.assert().stderr(contains(PASSWORD).not())
-    };
-    let (url, large) = (server.tls_url(), "x".repeat(3 << 20));
-    let bare = format!("rediss://127.0.0.1:{}", server.ports[0]);
-    run(&url, &server, "unused", &format!("set k {large}\nget k")).success().stdout(format!("OK\n{large}\n"));
-    run(&bare, &server, PASSWORD, "ping").stdout("PONG\n");
-    run(&bare, &server, "", "ping").code(3).stderr(contains("REDISCLI_AUTH"));
-    run(&bare, &server, &format!("{PASSWORD}?"), "ping").code(3).stderr(contains("WRONGPASS"));
-    run(&url, &other, "", "ping").code(3).stderr(contains("certificate"));
-    run(&url.replace("127.0.0.1", "localhost"), &server, "", "ping").code(3).stderr(contains("certificate"));
-    run(&format!("{url}#insecure"), &other, "", "ping").code(2).stderr(contains("always verified"));
+fn a_passing_refusal_is_retried_whichever_request_meets_it() {
+    const HELLO: (&str, &str) = ("hello", "%0\r\n");
+    const MULTI: (&str, &str) = ("multi", "+OK\r\n");
+    const QUEUED: (&str, &str) = ("incr", "+QUEUED\r\n");
+    let select = &[
+        HELLO,
+        ("select", "-BUSY a\r\n"),
+        ("select", "-LOADING a\r\n"),
+        ("select", "+OK\r\n"),
+        ("incr", ":1\r\n"),
+    ];
+    assert_dialogue(&["-n", "1", "incr", "URL", "n"], 0, select);
+    let slots = &[
+        ("hello", "%1\r\n$4\r\nmode\r\n$7\r\ncluster\r\n"),
+        ("cluster", "-BUSY a\r\n"),
+        ("cluster", "-LOADING a\r\n"),
+        // No node is named for the slot, so the one in the URL is asked.
+        ("cluster", "*1\r\n*2\r\n:0\r\n:0\r\n"),
+        ("incr", ":1\r\n"),
+    ];
+    assert_dialogue(&["incr", "URL", "n"], 0, slots);
+    let exec = &[
+        HELLO,
+        ("multi", "-BUSY a\r\n"),
+        MULTI,
+        QUEUED,
+        ("exec", "-TRYAGAIN a\r\n"),
+        MULTI,
+        QUEUED,
+        ("exec", "-CLUSTERDOWN a\r\n"),
+        MULTI,
+        QUEUED,
+        ("exec", "-EXECABORT Transaction discarded because of: LOADING a\r\n"),
+        MULTI,
+        QUEUED,
+        ("exec", "*1\r\n:1\r\n"),
+    ];
+    assert_dialogue(&["script", "URL", "-c", "incr n"], 0, exec);
+}
+
+#[test]
+fn retrying_ends_with_the_timeout() {
+    let loading = |name: &str| Some(if name == "hello" { "%0\r\n" } else { "-LOADING the data\r\n" });
+    for db in ["0", "1"] {
+        let (code, said, arrived) =
+            with_stand_in(&["--timeout", "2", "-n", db, "set", "URL", "k", "v"], loading);
+        assert!(code == 3 && said.contains("LOADING") && arrived.len() < 50, "{said}");
+    }
+}
+
+#[test]
+#[ignore = "needs Redis: run .ci/run"]
+fn an_error_that_is_not_utf8_is_an_error_like_any_other() {
+    let (server, input) = (Server::redis(), "set k v\nexpire k 1 \"\\xe9\"\nget k\n");
+    for mode in [&["--keep-going"][..], &["--keep-going", "--stream"]] {
+        script(&server.url(), mode, input).code(2).stdout("OK\n\nv\n").stderr(contains("option \u{fffd}"));
+    }
+    Sandbox::new().shell(&format!("rkv expire {} k 1 $'\\xe9'", server.url())).code(2);
+}
+
+#[test]
+#[ignore = "needs Valkey: run .ci/run"]
+fn valkeys_schemes_and_encoded_passwords_are_taken() {
+    let settings = ["--requirepass", "p/w%"];
+    let server = Server::listening("valkey", tempfile::tempdir().unwrap(), &["--port"], &settings);
+    rkv(&["set", &format!("VALKEY://:p%2Fw%25@localhost:{}/3", server.ports[0]), "k", "v"]).success();
+    let socket = format!("valkey+unix://{}?db=3&pass=p%2Fw%25", server.socket().display());
+    rkv(&["get", &socket, "k"]).success().stdout("v\n");
+}
+
+#[test]
+#[ignore = "needs Redis: run .ci/run"]
+fn a_sentinel_is_named_as_one() {
+    let folder = tempfile::tempdir().unwrap();
+    std::fs::write(folder.path().join("conf"), "port 0\nunixsocket socket\n").unwrap();
+    let mut command = std::process::Command::new(peer_program("redis", "redis-server"));
+    let child =
+        command.args(["conf", "--sentinel"]).current_dir(&folder).stdout(Stdio::null()).spawn().unwrap();
+    let sentinel = Server { child, folder, ports: Vec::new() };
+    wait_until("the Sentinel answers", || sentinel.ask(&["ping"]) == "PONG");
+    rkv(&["get", &sentinel.url(), "k"]).code(3).stderr(contains("it is a Sentinel"));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs Redis: run .ci/run"]
+fn other_users_cannot_read_a_password_from_the_command_line() {
+    let server = Server::start("redis", tempfile::tempdir().unwrap(), &["--requirepass", PASSWORD]);
+    let mut rkv = crate::Conversation::with(&format!("{}?pass={PASSWORD}", server.url()));
+    assert_eq!(rkv.say("ping"), "\"PONG\"");
+    let shown = std::fs::read_to_string(format!("/proc/{}/cmdline", rkv.child.id())).unwrap();
+    assert!(shown.contains("pass=***") && shown.contains("--stream") && !shown.contains(PASSWORD), "{shown}");
 }

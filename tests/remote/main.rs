@@ -6,8 +6,13 @@ mod support;
 mod blocking;
 mod cluster;
 mod connection;
+mod moving;
 mod same_output;
 mod scripts;
+mod stand_in;
+mod taken;
+mod tls;
+mod walks;
 
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Stdio};

@@ -20,6 +20,12 @@ fn a_malformed_script_sends_nothing() {
         "exec",
         "set \"open",
         "zadd z x m",
+        "incrbyfloat n x",
+        "hexpire h 1 fields 2 f",
+        "lpop l 1 2",
+        "xadd s 0-0 f v",
+        "geoadd g 200 0 m",
+        "bitop not a b c",
     ] {
         let said = contains("line 2").and(contains("nothing changed"));
         script(&server.url(), &[], &format!("set a 1\n{bad}\n")).code(2).stdout("").stderr(said);
@@ -27,6 +33,14 @@ fn a_malformed_script_sends_nothing() {
     script(&server.url(), &[], "watch a\ndel a\nmulti\nset b 1\nexec").code(2).stderr(contains("--stream"));
     assert_eq!(server.ask(&["dbsize"]), "0");
     script(&server.url(), &[], "multi\nset b 1 what\ndiscard\nquit\nnosuch").success();
+}
+
+#[test]
+#[ignore = "needs Redis: run .ci/run"]
+fn what_fails_only_on_an_empty_database_is_sent() {
+    let input =
+        "rpush l a\nlset l 0 b\nrename l m\nxadd s 1-1 f v\nxgroup create s g 0\nxpending s g\nxsetid s 5-5";
+    script(&Server::redis().url(), &[], input).success();
 }
 
 #[test]
@@ -54,6 +68,11 @@ fn a_stream_stops_at_an_error_or_names_what_ran_behind_it() {
     let output = script(&server.url(), &["--stream"], &format!("incr a\n{}", "incr n\n".repeat(100))).code(2);
     output.stderr(contains("also applied 100 commands (lines 2 to 101)"));
     assert_eq!(server.ask(&["get", "n"]), "100");
+
+    // However long the input, a later step of another kind does not run behind a failed one.
+    let steps = format!("rename missing copy\ndel a\n{}", "incr n\n".repeat(100));
+    script(&server.url(), &["--stream"], &steps).code(2).stderr(contains("also applied").not());
+    assert_eq!(server.ask(&["mget", "a", "n"]), "x\n100");
 }
 
 #[test]

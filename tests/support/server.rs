@@ -3,7 +3,7 @@
 
 use std::net::TcpListener;
 use std::os::unix::net::UnixStream;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -33,6 +33,31 @@ pub fn wait_until(what: &str, mut is_done: impl FnMut() -> bool) {
     }
 }
 
+fn make_certificate(folder: &Path, options: &str) {
+    let made = Command::new("openssl")
+        .args("req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2".split(' '))
+        .args(options.split_whitespace())
+        .current_dir(folder)
+        .output()
+        .unwrap();
+    assert!(made.status.success(), "{}", String::from_utf8_lossy(&made.stderr));
+}
+
+/// Writes `ca.pem` and its key.
+pub fn make_authority(folder: &Path) {
+    make_certificate(folder, "-subj /CN=authority -keyout ca.key -out ca.pem");
+}
+
+/// Writes `server.pem` and its key, for a name such as `DNS:localhost`.
+pub fn certify(folder: &Path, authority: &Path, name: &str) {
+    let authority = authority.display();
+    let options = format!(
+        "-subj /CN=server -keyout server.key -out server.pem -CA {authority}/ca.pem -CAkey {authority}/ca.key \
+         -addext subjectAltName={name} -addext basicConstraints=CA:FALSE"
+    );
+    make_certificate(folder, &options);
+}
+
 /// Stopped when dropped.
 pub struct Server {
     pub child: Child,
@@ -59,20 +84,8 @@ impl Server {
     /// to [`Self::authority`].
     pub fn with_tls() -> Self {
         let folder = TempDir::new().unwrap();
-        let certificates = [
-            "-subj /CN=authority -keyout ca.key -out ca.pem",
-            "-subj /CN=server -keyout server.key -out server.pem -CA ca.pem -CAkey ca.key \
-             -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE",
-        ];
-        for certificate in certificates {
-            let made = Command::new("openssl")
-                .args("req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2".split(' '))
-                .args(certificate.split_whitespace())
-                .current_dir(folder.path())
-                .output()
-                .unwrap();
-            assert!(made.status.success(), "{}", String::from_utf8_lossy(&made.stderr));
-        }
+        make_authority(folder.path());
+        certify(folder.path(), folder.path(), "IP:127.0.0.1");
         let settings = "--tls-cert-file server.pem --tls-key-file server.key --tls-auth-clients no";
         let settings: Vec<_> = settings.split(' ').chain(["--requirepass", PASSWORD]).collect();
         Self::listening("redis", folder, &["--tls-port"], &settings)
@@ -163,21 +176,109 @@ impl Cluster {
     }
 
     pub fn start(peer: &str) -> Self {
-        let node = |[first, last]: [&str; 2]| {
-            let (ports, settings) = (["--port", "--cluster-port"], ["--cluster-enabled", "yes"]);
-            let node = Server::listening(peer, TempDir::new().unwrap(), &ports, &settings);
+        Self::of([(); 3].map(|()| Self::new_node(peer)))
+    }
+
+    /// A node that has yet to join a cluster.
+    pub fn new_node(peer: &str) -> Server {
+        let settings = ["--cluster-enabled", "yes", "--repl-diskless-sync-delay", "0"];
+        Server::listening(peer, TempDir::new().unwrap(), &["--port", "--cluster-port"], &settings)
+    }
+
+    pub fn of(masters: [Server; 3]) -> Self {
+        let mut cluster = Self { nodes: Vec::new() };
+        let ranges = [["0", "5460"], ["5461", "10922"], ["10923", "16383"]];
+        for ((node, [first, last]), epoch) in masters.into_iter().zip(ranges).zip(["1", "2", "3"]) {
+            assert_eq!(node.ask(&["cluster", "set-config-epoch", epoch]), "OK");
             assert_eq!(node.ask(&["cluster", "addslotsrange", first, last]), "OK");
-            node
-        };
-        let nodes = Vec::from([["0", "5460"], ["5461", "10922"], ["10923", "16383"]].map(node));
-        for (one, other) in [(0, 1), (0, 2), (1, 2)] {
-            let [port, bus] = [0, 1].map(|at| nodes[other].ports[at].to_string());
-            assert_eq!(nodes[one].ask(&["cluster", "meet", "127.0.0.1", &port, &bus]), "OK");
+            cluster.introduce(node);
         }
-        for node in &nodes {
-            wait_until("the cluster forms", || node.ask(&["cluster", "info"]).contains("cluster_state:ok"));
+        cluster.settle();
+        cluster
+    }
+
+    /// Adds a master that has no slots.
+    pub fn add(&mut self, node: Server) {
+        self.introduce(node);
+        self.settle();
+    }
+
+    fn introduce(&mut self, node: Server) {
+        for other in &self.nodes {
+            let [port, bus] = [0, 1].map(|at| other.ports[at].to_string());
+            assert_eq!(node.ask(&["cluster", "meet", "127.0.0.1", &port, &bus]), "OK");
         }
-        Self { nodes }
+        self.nodes.push(node);
+    }
+
+    fn settle(&self) {
+        for node in &self.nodes {
+            wait_until("the cluster forms", || {
+                let members = node.ask(&["cluster", "nodes"]);
+                let knows_all = members.lines().count() == self.nodes.len() && !members.contains("handshake");
+                knows_all && node.ask(&["cluster", "info"]).contains("cluster_state:ok")
+            });
+        }
+    }
+
+    pub fn id(&self, node: usize) -> String {
+        self.nodes[node].ask(&["cluster", "myid"])
+    }
+
+    pub fn slot_of(&self, key: &str) -> String {
+        self.nodes[0].ask(&["cluster", "keyslot", key])
+    }
+
+    /// The first step of moving a slot between two nodes. New keys then go to `to`.
+    pub fn start_move(&self, slot: &str, from: usize, to: usize) {
+        assert_eq!(self.nodes[to].ask(&["cluster", "setslot", slot, "importing", &self.id(from)]), "OK");
+        assert_eq!(self.nodes[from].ask(&["cluster", "setslot", slot, "migrating", &self.id(to)]), "OK");
+    }
+
+    /// Moves at most `count` of the slot's keys, and says whether there were any.
+    pub fn move_keys(&self, slot: &str, from: usize, to: usize, count: usize) -> bool {
+        let keys = self.nodes[from].ask(&["cluster", "getkeysinslot", slot, &count.to_string()]);
+        if !keys.is_empty() {
+            let port = self.nodes[to].ports[0].to_string();
+            let words =
+                ["migrate", "127.0.0.1", &port, "", "0", "60000", "keys"].into_iter().chain(keys.lines());
+            let reply = self.nodes[from].ask(&words.collect::<Vec<_>>());
+            assert!(reply == "OK" || reply == "NOKEY", "{reply}");
+        }
+        !keys.is_empty()
+    }
+
+    pub fn finish_move(&self, slot: &str, from: usize, to: usize) {
+        while self.move_keys(slot, from, to, 100) {}
+        for node in [to, from] {
+            assert_eq!(self.nodes[node].ask(&["cluster", "setslot", slot, "node", &self.id(to)]), "OK");
+        }
+    }
+
+    pub fn move_slot(&self, slot: &str, from: usize, to: usize) {
+        self.start_move(slot, from, to);
+        self.finish_move(slot, from, to);
+    }
+
+    /// Makes an empty master a replica, and waits until it has its copy and all nodes know.
+    pub fn replicate(&self, replica: usize, master: usize) {
+        let (id, master_id) = (self.id(replica), self.id(master));
+        assert_eq!(self.nodes[replica].ask(&["cluster", "replicate", &master_id]), "OK");
+        wait_until("the replica has its copy", || {
+            self.nodes[replica].ask(&["info", "replication"]).contains("master_link_status:up")
+        });
+        // A replica tells the others of itself only now and then.
+        for node in &self.nodes {
+            wait_until("the replica is known", || {
+                node.ask(&["cluster", "replicas", &master_id]).contains(&id)
+            });
+        }
+    }
+
+    /// `options` are those of CLUSTER FAILOVER.
+    pub fn promote(&self, replica: usize, options: &[&str]) {
+        assert_eq!(self.nodes[replica].ask(&[&["cluster", "failover"], options].concat()), "OK");
+        wait_until("the replica takes over", || self.nodes[replica].ask(&["role"]).starts_with("master"));
     }
 
     /// What to give rkv in place of FILE.
