@@ -1,17 +1,40 @@
 //! `--stream`: commits and replies while the input goes on.
 
-use std::sync::mpsc;
+use std::sync::mpsc::{self, TrySendError};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 
 use super::input::Feed;
 use super::output::{Printer, report};
 use super::status::Status;
-use crate::engine::{Batch, Failure, OnError, Target};
+use crate::engine::{Batch, Failure, Lines, OnError, Target};
 use crate::error::{Error, Result};
 use crate::reply::Replies;
 use crate::sys::signals;
 
-/// How much input may wait for its turn in a stream.
-const STREAM_BACKLOG: usize = 32;
+/// How much input may wait for its turn. With a backlog, a file commits it in large steps.
+const BACKLOG_BYTES: usize = 48 << 20;
+
+/// The commands that have been read and not yet taken.
+#[derive(Default)]
+struct Backlog {
+    lines: Mutex<Batch>,
+    was_taken: Condvar,
+}
+
+impl Backlog {
+    fn add(&self, lines: &Lines) {
+        let waiting = self.lines.lock().unwrap_or_else(PoisonError::into_inner);
+        let room = self.was_taken.wait_while(waiting, |waiting| waiting.bytes() > BACKLOG_BYTES);
+        room.unwrap_or_else(PoisonError::into_inner).extend(lines);
+    }
+
+    /// Puts all of them in `batch`, whose memory takes the next ones.
+    fn take(&self, batch: &mut Batch) {
+        batch.clear();
+        std::mem::swap(batch, &mut self.lines.lock().unwrap_or_else(PoisonError::into_inner));
+        self.was_taken.notify_one();
+    }
+}
 
 pub fn run(
     feed: impl Feed,
@@ -19,18 +42,22 @@ pub fn run(
     on_error: OnError,
     printer: &mut Printer,
 ) -> Result<Status> {
-    let (sender, arrivals) = mpsc::sync_channel(STREAM_BACKLOG);
+    let (backlog, (bell, arrivals)) = (Arc::new(Backlog::default()), mpsc::sync_channel(1));
+    let filled = Arc::clone(&backlog);
     // Left behind if the stream ends first: it may be waiting on stdin for good.
-    let reader = std::thread::spawn(move || {
+    let reader = std::thread::Builder::new().spawn(move || {
         feed(&mut |lines| {
-            let mut batch = Batch::default();
-            batch.extend(&lines);
-            sender.send(batch).or(Err(Error::PipeClosed))
+            filled.add(&lines);
+            match bell.try_send(()) {
+                Err(TrySendError::Disconnected(())) => Err(Error::PipeClosed),
+                _ => Ok(()),
+            }
         })
     });
-    let (mut out, mut worst) = (Replies::default(), Status::DONE);
-    while let Ok(mut batch) = arrivals.recv() {
-        arrivals.try_iter().take(STREAM_BACKLOG).for_each(|more| batch.extend(&more.lines()));
+    let reader = reader.map_err(|error| Error::unusable(format_args!("cannot start a thread: {error}")))?;
+    let (mut batch, mut out, mut worst) = (Batch::default(), Replies::default(), Status::DONE);
+    for () in &arrivals {
+        backlog.take(&mut batch);
         let mut lines = batch.lines();
         while !lines.is_empty() {
             out.clear();

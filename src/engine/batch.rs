@@ -103,6 +103,12 @@ impl<'a> Lines<'a> {
         self.0.is_empty()
     }
 
+    /// The first `count` lines, and the others.
+    pub(super) fn split_at(&self, count: usize) -> (Self, Self) {
+        let (first, rest) = self.0.split_at(self.clone().take(count).map(|line| line.0.len()).sum());
+        (Self(first), Self(rest))
+    }
+
     pub(super) fn as_bytes(&self) -> &'a [u8] {
         self.0
     }

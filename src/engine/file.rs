@@ -1,32 +1,29 @@
 //! A file as a target.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use super::batch::Lines;
-use super::script::Script;
+use super::batch::{Line, Lines};
+use super::locality::is_scattered;
+use super::pace::{Pace, StepClock};
+use super::script::{SAMPLE_LINES, Script};
 use super::session::{Run, Session};
 use super::target::{Failure, OnError, Outcome, Target};
-use crate::commands::Wait;
+use crate::commands::{Command, Wait};
 use crate::error::{Error, LineOrigin, Result};
 use crate::reply::Replies;
 use crate::spill::spool::Spool;
 use crate::store::{Database, DbIndex, Intent};
 
-/// A step stops taking commands after this long, which leaves time to commit within 50 ms.
-const STEP_TIME: Duration = Duration::from_millis(25);
-/// Or once it has touched this much of the file, since scattered keys are slower to commit than to run.
-const STEP_BYTES: usize = 6 << 20;
-
 pub struct FileTarget {
     pub database: Database,
     session: Session,
     queue: Spool,
-    step_time: Duration,
+    pace: Pace,
 }
 
 impl FileTarget {
     pub fn new(database: Database, db: DbIndex) -> Self {
-        Self { database, session: Session::on(db), queue: Spool::default(), step_time: STEP_TIME }
+        Self { database, session: Session::on(db), queue: Spool::default(), pace: Pace::default() }
     }
 
     /// Runs `work` as one transaction. If it fails, the session and `out` are as they were.
@@ -56,6 +53,49 @@ impl FileTarget {
         Ok((value, Outcome { wrote: done.wrote, took_data: done.wrote && outcome.took_data, ..outcome }))
     }
 
+    /// Runs a backlog of scattered keys as a script would, sorted. `None` if there is none, or if
+    /// the step was given up: only the whole of it is a prefix of the input.
+    fn run_sorted(
+        &mut self,
+        lines: &mut Lines,
+        on_error: OnError,
+        out: &mut Replies,
+    ) -> Result<Option<Outcome>> {
+        let mut limit = if self.open_multi().is_none() { self.pace.0 } else { 0 };
+        loop {
+            let start = Instant::now();
+            let never_waits = |line: &Line| !line.known_command().is_some_and(Command::may_block);
+            let count = lines.clone().take(limit).take_while(never_waits).count();
+            if count < SAMPLE_LINES || !is_scattered(lines.clone()) {
+                return Ok(None);
+            }
+            let (taken, rest) = lines.split_at(count);
+            let mut script = Script::sorting();
+            script.push(&taken).and_then(|()| script.finish())?;
+            let mut is_given_up = false;
+            let result = self.transact(intent_for(&script), on_error, out, |run| {
+                let mut clock = StepClock::for_sorted_lines();
+                run.script_unless(&script, &mut |run| {
+                    is_given_up = run.is_out_of_time(&mut clock)?;
+                    if is_given_up { Err(Error::Busy("the step was given up".to_owned())) } else { Ok(()) }
+                })
+            });
+            match result {
+                Ok(((), outcome)) => {
+                    self.pace.adjust(count, start.elapsed(), count == limit);
+                    *lines = rest;
+                    return Ok(Some(outcome));
+                }
+                // Commit what comes before the line that fails. A later step will meet it again.
+                Err(Error::Line(place, _)) => {
+                    limit = { taken }.position(|line| line.place() == place).unwrap_or(0)
+                }
+                Err(_) if is_given_up => return Ok(None),
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
     /// Runs lines until the step is full or one would wait. A first line that would wait is taken,
     /// and its wish returned.
     pub(super) fn run_some(
@@ -64,12 +104,12 @@ impl FileTarget {
         on_error: OnError,
         out: &mut Replies,
     ) -> Result<(Option<Wait>, Outcome)> {
-        let (mut limit, mut stopped, step_time) = (usize::MAX, None, self.step_time);
+        let (mut limit, mut stopped, start) = (usize::MAX, None, Instant::now());
         while limit > 0 {
             let mut taken = 0;
             let result = self.transact(Intent::TryReading, on_error, out, |run| {
                 taken = 0;
-                let start = Instant::now();
+                let mut clock = StepClock::for_lines_in_order();
                 for line in lines.clone().take(limit) {
                     let mark = run.out.mark();
                     if let Some(wait) = run.line(line)? {
@@ -79,8 +119,7 @@ impl FileTarget {
                         return Ok(is_first.then_some(wait));
                     }
                     taken += 1;
-                    let is_full = || run.buffered_bytes() > STEP_BYTES || start.elapsed() > step_time;
-                    if run.outcome.quit || stopped.is_none() && is_full() {
+                    if run.outcome.quit || stopped.is_none() && run.is_out_of_time(&mut clock)? {
                         break;
                     }
                 }
@@ -93,6 +132,7 @@ impl FileTarget {
                 Ok((wait, outcome)) => {
                     let stopped = stopped.filter(|_| taken == limit && wait.is_none());
                     lines.nth(taken - 1 + usize::from(stopped.is_some()));
+                    self.pace.adjust(taken, start.elapsed(), !lines.is_empty());
                     return Ok((wait, Outcome { stopped, ..outcome }));
                 }
             }
@@ -102,10 +142,13 @@ impl FileTarget {
     }
 }
 
+fn intent_for(script: &Script) -> Intent {
+    if script.is_long_write() { Intent::Write } else { Intent::TryReading }
+}
+
 impl Target for FileTarget {
     fn script(&mut self, script: &Script, on_error: OnError, out: &mut Replies) -> Result<Outcome> {
-        let intent = if script.is_long_write() { Intent::Write } else { Intent::TryReading };
-        let result = self.transact(intent, on_error, out, |run| {
+        let result = self.transact(intent_for(script), on_error, out, |run| {
             run.script(script)?;
             match run.open_multi().map(Failure::unfinished_multi) {
                 Some(Failure { place, error }) if on_error == OnError::Stop => Err(Error::Line(place, error)),
@@ -125,6 +168,9 @@ impl Target for FileTarget {
         let Some(first) = lines.clone().next() else {
             return Ok(Outcome::default());
         };
+        if let Some(outcome) = self.run_sorted(lines, on_error, out)? {
+            return Ok(outcome);
+        }
         match self.run_some(lines, on_error, out)? {
             (None, outcome) => Ok(outcome),
             (Some(wait), Outcome { wrote, .. }) => {
@@ -140,31 +186,5 @@ impl Target for FileTarget {
 
     fn open_multi(&self) -> Option<LineOrigin> {
         self.session.multi.opened_at()
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::engine::Batch;
-
-    #[test]
-    fn a_step_ends_once_it_has_touched_its_share_of_the_file() {
-        let value = vec![b'x'; STEP_BYTES / 10];
-        let mut batch = Batch::default();
-        for key in 0..30 {
-            batch.push(LineOrigin::default(), &[b"set", key.to_string().as_bytes(), &value]).unwrap();
-        }
-        let folder = tempfile::tempdir().unwrap();
-        let database = Database::new(folder.path().join("db"));
-        let mut target =
-            FileTarget { step_time: Duration::MAX, ..FileTarget::new(database, DbIndex::default()) };
-
-        let mut lines = batch.lines();
-        target.step(&mut lines, OnError::Stop, &mut Replies::default()).unwrap();
-        let committed = target.database.read(|db| db.key_count()).unwrap();
-        // The buffer counts its own overhead too, so fewer than ten values may fill it.
-        assert!((5..=10).contains(&committed), "{committed} lines in one step");
-        assert_eq!(committed + lines.count() as u64, 30);
     }
 }

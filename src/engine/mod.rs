@@ -5,6 +5,7 @@ mod blocking;
 mod file;
 mod locality;
 pub mod multi;
+mod pace;
 mod script;
 mod session;
 mod target;

@@ -13,7 +13,7 @@ use crate::spill::spool::Spool;
 use crate::sys::progress_bar::ProgressBar;
 
 /// How many lines are looked at together to decide whether sorting would pay.
-const SAMPLE_LINES: usize = 4096;
+pub(super) const SAMPLE_LINES: usize = 4096;
 /// A longer line is left where it is: its own size outweighs finding its key.
 const LONGEST_SORTED_LINE: usize = 16 << 10;
 const RUN_BYTES: usize = 128 << 10;

@@ -2,6 +2,7 @@
 
 use super::batch::{Line, Lines, Words};
 use super::multi::{Action, Multi};
+use super::pace::StepClock;
 use super::script::{Script, Sorted, Stretch};
 use super::target::{OnError, Outcome};
 use crate::commands::{Args, Command, Wait};
@@ -10,6 +11,8 @@ use crate::reply::{Reorder, Replies};
 use crate::spill::spool::Spool;
 use crate::store::{DbIndex, Fingerprint, WorkOrder, Writer};
 use crate::sys::signals;
+
+const LINES_BETWEEN_CHECKS: u64 = 64;
 
 /// Cheap to clone, so that a transaction that starts again can start from the same state.
 #[derive(Debug, Clone, Default)]
@@ -65,8 +68,10 @@ impl<'r, 't> Run<'r, 't> {
         self.session.multi.opened_at()
     }
 
-    pub fn buffered_bytes(&self) -> usize {
-        self.db.buffered_bytes()
+    /// Whether the step that this run belongs to has had its time.
+    #[inline]
+    pub fn is_out_of_time(&self, clock: &mut StepClock) -> Result<bool> {
+        clock.is_up(self.db)
     }
 
     /// Runs a line. Under [`OnError::Stop`] a failure is an [`Error::Line`].
@@ -87,10 +92,15 @@ impl<'r, 't> Run<'r, 't> {
 
     /// Runs every line, or up to QUIT. Blocking commands do not wait.
     pub fn script(&mut self, script: &Script) -> Result {
+        self.script_unless(script, &mut |_| Ok(()))
+    }
+
+    /// As [`Self::script`], where `check` is called now and then, and can end the run with an error.
+    pub fn script_unless(&mut self, script: &Script, check: &mut dyn FnMut(&Self) -> Result) -> Result {
         script.stretches(|stretch| {
-            signals::check()?;
+            signals::check().and_then(|()| check(self))?;
             match stretch {
-                Stretch::Sorted(lines) => self.sorted(lines)?,
+                Stretch::Sorted(lines) => self.sorted(lines, check)?,
                 Stretch::InOrder(mut lines) => {
                     while let Some(line) = lines.next().filter(|_| !self.outcome.quit) {
                         self.line(line)?;
@@ -102,7 +112,7 @@ impl<'r, 't> Run<'r, 't> {
     }
 
     /// Runs lines that were sorted by key, with the replies and the error of their own order.
-    fn sorted(&mut self, lines: Sorted) -> Result {
+    fn sorted(&mut self, lines: Sorted, check: &mut dyn FnMut(&Self) -> Result) -> Result {
         let mut reorder = Reorder::new(lines.lines);
         let earlier = std::mem::take(self.out);
         let mut first_failure = (u64::MAX, Ok(()));
@@ -114,6 +124,9 @@ impl<'r, 't> Run<'r, 't> {
             match self.line(line) {
                 Err(failure @ Error::Line(..)) => first_failure = (number, Err(failure)),
                 other => other.and_then(|_| reorder.take(number, self.out))?,
+            }
+            if number % LINES_BETWEEN_CHECKS == 0 {
+                check(self)?;
             }
             signals::check()
         });

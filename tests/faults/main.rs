@@ -3,6 +3,7 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod backlog;
 mod bad_input;
 mod damage;
 // The fuzz targets use the rest.

@@ -67,11 +67,6 @@ impl<'t> Reader<'t> {
         self.buffer.pager.disk.has_queue()
     }
 
-    /// The size of the nodes that are in the write buffer, changed or not.
-    pub fn buffered_bytes(&self) -> usize {
-        self.buffer.pager.heap_bytes
-    }
-
     /// A hint, which changes only speed and memory.
     pub fn expect(&mut self, order: WorkOrder) {
         self.buffer.pager.budget.expect(order);
