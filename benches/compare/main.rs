@@ -21,6 +21,7 @@ type Section = (&'static str, fn(&Stage));
 
 const SECTIONS: &[Section] = &[
     ("one-shot", one_shot::run),
+    ("slow-flush", one_shot::with_slow_flushes),
     ("scripts", scripts::run),
     ("shapes", shapes::run),
     ("listing", listing::run),
