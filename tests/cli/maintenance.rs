@@ -209,7 +209,7 @@ fn compact_finishes_among_readers_and_never_leaves_the_file_larger() {
     let (database, size) = (Database::new(sandbox.path(DB)), || sandbox.path(DB).metadata().unwrap().len());
     let before = size();
     // A reader that never ends is a refusal before anything has grown.
-    database.read(|_| Ok(drop(sandbox.rkv(&["--timeout", "0.2", "compact", DB]).assert().code(3)))).unwrap();
+    database.read(|_| Ok(sandbox.rkv(&["--timeout", "0.2", "compact", DB]).assert().code(3))).unwrap();
     assert_eq!(size(), before);
     let is_done = AtomicBool::new(false);
     std::thread::scope(|scope| {
@@ -218,7 +218,10 @@ fn compact_finishes_among_readers_and_never_leaves_the_file_larger() {
             scope.spawn(move || {
                 while !is_done.load(SeqCst) {
                     database
-                        .read(|_| Ok(std::thread::sleep(std::time::Duration::from_millis(millis))))
+                        .read(|_| {
+                            std::thread::sleep(std::time::Duration::from_millis(millis));
+                            Ok(())
+                        })
                         .unwrap();
                 }
             });

@@ -44,7 +44,7 @@ pub fn readers_before(commit: u64) -> Range<u64> {
 
 /// Held by the writer of the log's record that ends at `end`, until that record is durable.
 pub fn flushing(generation: u64, end: usize) -> Range<u64> {
-    byte(FLUSHING_BASE + (generation % (1 << 27) << 32) + end as u64)
+    byte(FLUSHING_BASE + ((generation % (1 << 27)) << 32) + end as u64)
 }
 
 fn refusal(error: io::Error) -> Error {
