@@ -143,3 +143,14 @@ fn any_table_that_the_csv_crate_writes_reads_back() {
             .stdout(expected);
     }
 }
+
+#[test]
+fn a_row_has_a_limit_of_columns() {
+    for first in ["x", "\"x\""] {
+        let row = |columns: usize| format!("a\n{first}{}\n", ",".repeat(columns - 1));
+        each(&Sandbox::new(), &["--from", "csv"], "echo {a}", row(100_000)).success().stdout("x\n");
+        each(&Sandbox::new(), &["--from", "csv"], "echo {a}", row(100_001))
+            .code(2)
+            .stderr(contains("100,000 columns"));
+    }
+}

@@ -98,6 +98,7 @@ fn limits(_: &Catalog) -> Document {
         ("1 MiB", "A key's name."),
         ("1 GB", "One command's arguments together."),
         ("128 MB", "A line of a script, or a record of `each`. Give larger values with `-x` or as RESP."),
+        ("100,000", "Columns in a row of CSV or TSV."),
         ("100 million", "Random picks with repeats, as in `srandmember key -N`."),
         ("16", "Databases in a file, numbered from 0."),
     ])

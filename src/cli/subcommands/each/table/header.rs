@@ -1,6 +1,6 @@
 //! Finds a table's header and its delimiter, where the template's column names settle them.
 
-use super::rows::{Quoting, Rows};
+use super::rows::{MOST_COLUMNS, Quoting, Rows};
 use crate::cli::input::lines::{Found, LineReader, at_line};
 use crate::cli::input::placeholders::number;
 use crate::cli::subcommands::each::records::{Cells, is_blank, listed};
@@ -108,7 +108,7 @@ fn check_title(title: &[u8], delimiter: u8, header: &[&[u8]]) -> Result<(), Stri
     };
     let ending = if title.contains(&b'\n') { b'\n' } else { b'\r' };
     let upward = title.split_inclusive(|&byte| byte == ending).rev();
-    let rows = upward.map(|line| line.split(|&byte| byte == delimiter).collect::<Cells>());
+    let rows = upward.map(|line| line.split(|&byte| byte == delimiter).take(MOST_COLUMNS).collect::<Cells>());
     if rows.take_while(|cells| filled(cells) > 0).any(is_like_a_row) {
         return Err(format!(
             "this looks like the header, but a line above it looks like a row; found {}\n\

@@ -7,6 +7,9 @@ use crate::cli::subcommands::each::records::{Cells, TOO_LONG};
 use crate::error::Result;
 use crate::text::quote::printable;
 
+/// Each cell takes memory, so without a limit a line of commas would take many times its size.
+pub const MOST_COLUMNS: usize = 100_000;
+const TOO_WIDE: &str = "a row may have 100,000 columns at most";
 const NOT_CLOSED: &str = "a quote is not closed; if quote marks are plain text here, give --quoting none";
 pub const NAME_THE_QUOTING: &str =
     "give --quoting csv if quote marks enclose fields here, or --quoting none if they are text";
@@ -62,10 +65,15 @@ impl Rows {
         self.ends.clear();
         let found = lines.append(&mut self.text)?;
         (self.line, self.first_line_len) = (lines.number(), self.text.len());
+        let has_quotes = memchr::memchr(b'"', &self.text).is_some();
+        let is_split_plainly = !has_quotes || self.quoting != Some(Quoting::Csv);
         Ok(Some(match (found, self.quoting) {
             (Found::End, _) => return Ok(None),
             (Found::TooLong, _) => Err(TOO_LONG.to_owned()),
-            _ if memchr::memchr(b'"', &self.text).is_none() => Ok(()),
+            _ if is_split_plainly && self.text.len() >= MOST_COLUMNS && self.cells().len() > MOST_COLUMNS => {
+                Err(TOO_WIDE.to_owned())
+            }
+            _ if !has_quotes => Ok(()),
             (_, Some(Quoting::None)) => Ok(()),
             (_, None) => self.cells().into_iter().find(|cell| is_enclosed(cell)).map_or(Ok(()), |cell| {
                 Err(format!("the field {} is inside quote marks\n{NAME_THE_QUOTING}", start_of(cell)))
@@ -93,7 +101,7 @@ impl Rows {
     pub fn cells(&self) -> Cells<'_> {
         if self.ends.is_empty() {
             let text = self.text.strip_suffix(b"\n").or(self.text.strip_suffix(b"\r")).unwrap_or(&self.text);
-            return text.split(|&byte| byte == self.delimiter).collect();
+            return text.split(|&byte| byte == self.delimiter).take(MOST_COLUMNS + 1).collect();
         }
         let mut start = 0;
         self.ends.iter().map(|&end| &self.unquoted[std::mem::replace(&mut start, end)..end]).collect()
@@ -132,6 +140,9 @@ impl Rows {
                         start_of(field)
                     ),
                 }));
+            }
+            if self.ends.len() == MOST_COLUMNS {
+                return Ok(Err(TOO_WIDE.to_owned()));
             }
             self.ends.push(written);
             start = read;
