@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use crate::cli::Status;
 use crate::cli::options::Options;
+use crate::cli::status::Status;
 use crate::error::{Error, Result};
 use crate::store::{Backup, Overwrite};
 use crate::sys::progress_bar::ProgressBar;

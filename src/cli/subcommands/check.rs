@@ -2,9 +2,9 @@
 
 use std::ffi::OsString;
 
-use crate::cli::Status;
 use crate::cli::options::Options;
 use crate::cli::output::print_text;
+use crate::cli::status::Status;
 use crate::error::{Error, Result};
 use crate::store::Findings;
 use crate::sys::progress_bar::ProgressBar;

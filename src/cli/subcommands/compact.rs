@@ -2,9 +2,9 @@
 
 use std::ffi::OsString;
 
-use crate::cli::Status;
 use crate::cli::options::Options;
 use crate::cli::output::Printer;
+use crate::cli::status::Status;
 use crate::error::Result;
 use crate::reply::Replies;
 use crate::sys::progress_bar::ProgressBar;

@@ -3,9 +3,9 @@
 use std::ffi::OsString;
 use std::io::{BufRead, BufReader, IsTerminal};
 
-use crate::cli::Status;
 use crate::cli::options::Options;
 use crate::cli::output::{Format as Shown, Stdout, report_omissions};
+use crate::cli::status::Status;
 use crate::codec::{Omissions, each_block};
 use crate::error::{Error, Result};
 use crate::remote::is_server;

@@ -5,10 +5,10 @@ use std::fs::File;
 use std::io::{self, BufReader, IsTerminal, Read, Seek};
 use std::path::{Path, PathBuf};
 
-use crate::cli::Status;
 use crate::cli::input::{Stdin, decoded};
 use crate::cli::options::Options;
 use crate::cli::output::{report, report_omissions};
+use crate::cli::status::Status;
 use crate::codec::{Omissions, Sink, jsonl, rdb};
 use crate::error::{Error, Result};
 use crate::remote::is_server;
