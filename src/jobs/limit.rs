@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use super::keys::{Words, to_millis};
-use super::{Backoff, Keys, millis};
+use super::keys::{Commands, Words, to_millis};
+use super::wait::{Backoff, Try, Wait};
+use super::{Keys, millis, until};
 use crate::error::{Error, Result};
 use crate::reply::Reply;
 use crate::store::Millis;
@@ -12,8 +13,6 @@ use crate::text::number::parse_int;
 
 /// Starts each element, so that somebody's own list is never taken for a limit and trimmed.
 const MARK: &str = "call at ";
-/// A waiter looks this often, in case the key is deleted or the clock is set.
-const LONGEST_SLEEP: Duration = Duration::from_secs(1);
 
 pub struct Limit<'a> {
     pub key: &'a [u8],
@@ -24,8 +23,15 @@ pub struct Limit<'a> {
 impl Limit<'_> {
     /// Counts a call if there is room for it, or with `wait` as soon as there is.
     pub fn admit(&self, keys: &mut Keys, wait: bool) -> Result<bool> {
+        if !wait {
+            return Ok(matches!(self.try_admit(keys)?, Try::Done(())));
+        }
+        Ok(Wait::new(keys, &[self.key], "limit").until(None, || self.try_admit(keys))?.is_some())
+    }
+
+    fn try_admit(&self, keys: &mut Keys) -> Result<Try<()>> {
         let (key, window, mut backoff) = (self.key, millis(self.window), Backoff::default());
-        let (last, lifetime) = (self.count.saturating_sub(1).to_string(), window.to_string());
+        let last = self.count.saturating_sub(1).to_string();
         loop {
             let reads: [Words; 4] =
                 [&[b"lindex", key, b"0"], &[b"lindex", key, last.as_bytes()], &[b"pttl", key], &[b"time"]];
@@ -36,25 +42,23 @@ impl Limit<'_> {
             let committed = (now + left.as_int().unwrap_or(0).min(window)) - window;
             let newest = time_of(&newest)?.map(|written| written.max(committed));
             let oldest = if self.count == 1 { newest } else { time_of(&oldest)? };
-            if let Some(early @ 0..) = oldest.map(|oldest| oldest.saturating_add(window) - now) {
-                if !wait {
-                    return Ok(false);
-                }
-                std::thread::sleep(Duration::from_millis(early as u64 + 1).min(LONGEST_SLEEP));
-                continue;
+            if let Some(free_at) =
+                oldest.map(|oldest| oldest.saturating_add(window + 1)).filter(|&at| at > now)
+            {
+                return Ok(Try::Later(until(free_at, now)));
             }
-            let (corrected, this_call) = (format!("{MARK}{}", newest.unwrap_or(now)), format!("{MARK}{now}"));
-            let writes: [Words; 4] = [
-                &[b"lset", key, b"0", corrected.as_bytes()],
-                &[b"lpush", key, this_call.as_bytes()],
-                &[b"ltrim", key, b"0", last.as_bytes()],
-                &[b"pexpire", key, lifetime.as_bytes()],
-            ];
-            if keys.commit(&writes[usize::from(newest.is_none())..])?.is_some() {
-                return Ok(true);
+            let mut writes = Commands::default();
+            if let Some(newest) = newest {
+                writes.add(&[b"lset", key, b"0", format!("{MARK}{newest}").as_bytes()]);
+            }
+            writes.add(&[b"lpush", key, format!("{MARK}{now}").as_bytes()]);
+            writes.add(&[b"ltrim", key, b"0", last.as_bytes()]);
+            writes.add(&[b"pexpire", key, window.to_string().as_bytes()]);
+            if keys.commit(&writes)?.is_some() {
+                return Ok(Try::Done(()));
             }
             signals::resume()?;
-            backoff.pause();
+            std::thread::sleep(backoff.next_pause());
         }
     }
 }

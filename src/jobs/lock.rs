@@ -1,66 +1,122 @@
-//! One program at a time.
+//! One program at a time, or a few.
 
-use std::ffi::OsString;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use super::child::{self, Plumbing};
-use super::lease::{Attempt, Lease};
-use super::relay::{self, OnTerm};
-use super::{Backoff, Ending, Keys};
+use super::keys::to_millis;
+use super::lease::Lease;
+use super::run::{self, Supervisor};
+use super::wait::{Try, Wait};
+use super::{Ending, Keys, Program, millis};
 use crate::error::{Error, Result};
-use crate::sys::signals;
+use crate::reply::Reply;
+use crate::text::number::parse_int;
+use crate::text::quote::printable;
 
-/// A lock that this process holds.
-pub struct Lock(Lease);
+/// Nobody rings when a holder dies along with its guard, so the first in line looks this often.
+pub(super) const LOOK_INTERVAL: Duration = Duration::from_millis(100);
+/// Starts the value of `NAME:last`, so that somebody's own string is never taken for it.
+const SUCCESS_MARK: &str = "success at ";
 
-impl Lock {
-    /// Takes the lock if it is free. If not, returns its holder, where that is known.
-    pub fn try_take(keys: &mut Keys, name: &[u8], ttl: Duration) -> Result<Result<Self, Option<Vec<u8>>>> {
-        let mut lease = Lease::new(name.to_vec(), ttl);
-        match lease.try_take(keys)? {
-            Attempt::Held(holder) => signals::resume().map(|()| Err(holder)),
-            Attempt::Taken => {
-                relay::install(OnTerm::PassOn);
-                Ok(Ok(Self(lease)))
+pub struct Lock<'a> {
+    pub name: &'a [u8],
+    pub slots: u32,
+    pub ttl: Duration,
+    /// How long to wait; `None` is without limit.
+    pub patience: Option<Duration>,
+    /// A success this recent makes another run needless.
+    pub every: Option<Duration>,
+}
+
+pub enum Outcome {
+    /// The error is from recording the run or freeing the lock.
+    Ran(Ending, Option<Error>),
+    NotDue,
+    /// By this holder, where that is known.
+    Held(Option<Vec<u8>>),
+}
+
+impl Lock<'_> {
+    pub fn run(&self, keys: &mut Keys, program: Program) -> Result<Outcome> {
+        if !self.is_due(keys)? {
+            return Ok(Outcome::NotDue);
+        }
+        let slots: Vec<_> = (1..=self.slots).map(|slot| self.slot_key(slot)).collect();
+        let Some(mut lease) = self.take(keys, &slots)? else {
+            let [holder] = keys.read(&[], [&[b"get", self.name]])?;
+            return Ok(Outcome::Held(holder.as_bytes().map(Vec::from)));
+        };
+        let mut supervisor = Supervisor::new()?;
+        // The holder that this call waited for may have succeeded.
+        let is_due = supervisor.insist(|| self.is_due(keys));
+        if is_due != Ok(true) {
+            let _ = lease.release(keys);
+            return is_due.map(|_| Outcome::NotDue);
+        }
+        let ending = supervisor.run(keys, &mut lease, program.command(), program.limits(), &mut ());
+        if matches!(ending, Ending::LeaseLost) {
+            return Ok(Outcome::Ran(ending, None));
+        }
+        let recorded =
+            if ending.is_success() { supervisor.insist(|| self.record_success(keys)) } else { Ok(()) };
+        Ok(match supervisor.insist(|| lease.release(keys)) {
+            Ok(false) => Outcome::Ran(Ending::LeaseLost, None),
+            released => Outcome::Ran(ending, recorded.and(released).err()),
+        })
+    }
+
+    fn slot_key(&self, slot: u32) -> Vec<u8> {
+        match slot {
+            1 => self.name.to_vec(),
+            _ => [self.name, format!(":slot:{slot}").as_bytes()].concat(),
+        }
+    }
+
+    fn take(&self, keys: &mut Keys, slots: &[Vec<u8>]) -> Result<Option<Lease>> {
+        let refuse_if_endless = |keys: &mut Keys| match self.patience {
+            None => run::refuse_if_inside(keys, slots),
+            Some(_) => Ok(()),
+        };
+        let mut wait = Wait::new(keys, &[self.name], "lock");
+        // Those ahead would wait for ever too, so its turn would never come.
+        if !wait.has_turn() {
+            refuse_if_endless(keys)?;
+        }
+        wait.until(self.patience, || {
+            for slot in slots {
+                if let Some(lease) = Lease::try_take(keys, slot, self.name, self.ttl)? {
+                    return Ok(Try::Done(lease));
+                }
             }
+            refuse_if_endless(keys).map(|()| Try::Later(LOOK_INTERVAL))
+        })
+    }
+
+    fn last_key(&self) -> Vec<u8> {
+        [self.name, b":last"].concat()
+    }
+
+    fn is_due(&self, keys: &mut Keys) -> Result<bool> {
+        let (Some(every), key) = (self.every, self.last_key()) else {
+            return Ok(true);
+        };
+        let [Reply::Bytes(last), time] = keys.read(&[], [&[b"get", &key], &[b"time"]])? else {
+            return Ok(true);
+        };
+        let last = last.strip_prefix(SUCCESS_MARK.as_bytes()).and_then(parse_int).ok_or_else(|| {
+            Error::usage(format_args!(
+                "--every needs the key {}, which holds something else",
+                printable(&key)
+            ))
+        })?;
+        // A time in the future comes from a clock that was wrong, and must not put runs off.
+        Ok(!(0..millis(every)).contains(&to_millis(&time)?.saturating_sub(last)))
+    }
+
+    fn record_success(&self, keys: &mut Keys) -> Result {
+        if self.every.is_none() {
+            return Ok(());
         }
-    }
-
-    /// As [`Self::try_take`], again and again for `patience`, or without limit.
-    pub fn take(
-        keys: &mut Keys,
-        name: &[u8],
-        ttl: Duration,
-        patience: Option<Duration>,
-    ) -> Result<Result<Self, Option<Vec<u8>>>> {
-        let (start, mut backoff) = (Instant::now(), Backoff::default());
-        loop {
-            let attempt = Self::try_take(keys, name, ttl)?;
-            if attempt.is_ok() || patience.is_some_and(|patience| start.elapsed() >= patience) {
-                return Ok(attempt);
-            }
-            backoff.pause();
-        }
-    }
-
-    pub fn run(&mut self, keys: &mut Keys, program: &[OsString]) -> Result<Ending> {
-        self.run_with(keys, program, Plumbing::None)
-    }
-
-    pub(super) fn run_with(
-        &mut self,
-        keys: &mut Keys,
-        program: &[OsString],
-        plumbing: Plumbing,
-    ) -> Result<Ending> {
-        match relay::stop_signal() {
-            Some(signal) => Err(Error::Interrupted(signal)),
-            None => child::run(keys, &mut self.0, program, plumbing),
-        }
-    }
-
-    /// False if the lock had been lost.
-    pub fn release(mut self, keys: &mut Keys) -> Result<bool> {
-        self.0.release(keys, None, &[])
+        let record = format!("{SUCCESS_MARK}{}", keys.now()?);
+        keys.set_strings(&[(&self.last_key(), record.as_bytes())], None)
     }
 }

@@ -1,5 +1,9 @@
 //! What rkv asks of the operating system, apart from its database file.
 
+pub mod poll;
+pub mod process;
+pub mod process_tree;
 pub mod progress_bar;
+pub mod signal_inbox;
 pub mod signals;
 pub mod ticker;

@@ -33,6 +33,21 @@ impl ProgressBar {
         }
     }
 
+    /// For work whose items are few and slow, and whose total may change.
+    pub fn set(&mut self, done: u64, total: u64) {
+        (self.done, self.total) = (done, Some(total));
+        self.bar.iter().for_each(|bar| bar.set_length(total));
+        self.draw();
+    }
+
+    /// Takes the bar off the screen while `print` runs.
+    pub fn suspend(&self, print: impl FnOnce()) {
+        match &self.bar {
+            Some(bar) => bar.suspend(print),
+            None => print(),
+        }
+    }
+
     #[cold]
     fn draw(&mut self) {
         if self.show_at.take_if(|at| Instant::now() >= *at).is_some() && std::io::stderr().is_terminal() {

@@ -13,10 +13,10 @@ static PENDING: AtomicI32 = AtomicI32::new(0);
 
 /// Installs the handlers. A signal that the parent ignores, as for a background job, stays ignored.
 pub fn install() {
-    handle(libc::SIGINT, on_stop);
-    handle(libc::SIGTERM, on_stop);
+    set_unless_ignored(libc::SIGINT, Action::Interrupt(on_stop));
+    set_unless_ignored(libc::SIGTERM, Action::Interrupt(on_stop));
     // Going over `ulimit -f` then fails the write, like a full disk, instead of killing rkv.
-    handle(libc::SIGXFSZ, do_nothing);
+    set_unless_ignored(libc::SIGXFSZ, Action::Interrupt(do_nothing));
 }
 
 /// Holds the next signal back until [`resume`].
@@ -40,17 +40,22 @@ pub fn resume() -> Result {
     held
 }
 
+/// Makes [`check`] fail, as a signal that is held back does.
+pub(super) fn hold_back(signal: i32) {
+    PENDING.store(signal, SeqCst);
+}
+
 /// Makes `signal` do nothing but end the system call that this thread waits in.
 pub fn interrupt_by(signal: i32) {
-    set_handler(signal, do_nothing as *const () as libc::sighandler_t);
-    unblock(signal);
+    set_action(signal, Action::Interrupt(do_nothing));
+    change_mask(libc::SIG_UNBLOCK, &[signal]);
 }
 
 /// Ends the process as `signal` would have, so that a shell loop around rkv stops too.
 #[allow(unsafe_code)]
 pub fn die_by(signal: i32) {
-    set_handler(signal, libc::SIG_DFL);
-    unblock(signal);
+    set_action(signal, Action::Default);
+    change_mask(libc::SIG_UNBLOCK, &[signal]);
     // SAFETY: system calls that are allowed inside a handler.
     unsafe {
         libc::raise(signal);
@@ -59,19 +64,34 @@ pub fn die_by(signal: i32) {
     }
 }
 
+/// It may do only what is allowed inside a signal handler.
+pub(super) type Handler = extern "C" fn(i32, *mut libc::siginfo_t, *mut libc::c_void);
+
+#[derive(Clone, Copy)]
+pub(super) enum Action {
+    Default,
+    /// Runs the handler, and ends a wait in the kernel.
+    Interrupt(Handler),
+    /// Runs the handler, and lets the system call that it came in go on.
+    Note(Handler),
+}
+
+/// Blocks or unblocks `signals` in this thread.
 #[allow(unsafe_code)]
-fn unblock(signal: i32) {
+pub(super) fn change_mask(how: i32, signals: &[i32]) {
     // SAFETY: system calls that are allowed inside a handler, on a set that outlives them.
     unsafe {
-        let mut only: libc::sigset_t = std::mem::zeroed();
-        libc::sigemptyset(&mut only);
-        libc::sigaddset(&mut only, signal);
-        libc::pthread_sigmask(libc::SIG_UNBLOCK, &only, std::ptr::null_mut());
+        let mut set: libc::sigset_t = std::mem::zeroed();
+        libc::sigemptyset(&mut set);
+        for &signal in signals {
+            libc::sigaddset(&mut set, signal);
+        }
+        libc::pthread_sigmask(how, &set, std::ptr::null_mut());
     }
 }
 
 #[allow(unsafe_code)]
-fn handle(signal: i32, handler: extern "C" fn(i32)) {
+pub(super) fn set_unless_ignored(signal: i32, action: Action) {
     // SAFETY: a system call that only fills in `current`, for which all zeros is valid.
     let is_ignored = unsafe {
         let mut current: libc::sigaction = std::mem::zeroed();
@@ -79,23 +99,27 @@ fn handle(signal: i32, handler: extern "C" fn(i32)) {
         current.sa_sigaction == libc::SIG_IGN
     };
     if !is_ignored {
-        set_handler(signal, handler as libc::sighandler_t);
+        set_action(signal, action);
     }
 }
 
-/// Without SA_RESTART, so that the signal also ends a wait in the kernel.
 #[allow(unsafe_code)]
-fn set_handler(signal: i32, handler: libc::sighandler_t) {
-    // SAFETY: a system call that is allowed inside a handler; all zeros is a valid action, and
-    // this file's handlers do only what is allowed inside one.
+pub(super) fn set_action(signal: i32, action: Action) {
+    let (handler, flags) = match action {
+        Action::Default => (libc::SIG_DFL, 0),
+        Action::Interrupt(handler) => (handler as libc::sighandler_t, libc::SA_SIGINFO),
+        Action::Note(handler) => (handler as libc::sighandler_t, libc::SA_SIGINFO | libc::SA_RESTART),
+    };
+    // SAFETY: a system call that is allowed inside a handler; all zeros is a valid action, and a
+    // `Handler` does only what is allowed inside one.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
-        action.sa_sigaction = handler;
+        (action.sa_sigaction, action.sa_flags) = (handler, flags);
         libc::sigaction(signal, &action, std::ptr::null_mut());
     }
 }
 
-extern "C" fn on_stop(signal: i32) {
+extern "C" fn on_stop(signal: i32, _: *mut libc::siginfo_t, _: *mut libc::c_void) {
     if DEFERRING.load(SeqCst) && PENDING.swap(signal, SeqCst) == 0 {
         return;
     }
@@ -104,4 +128,4 @@ extern "C" fn on_stop(signal: i32) {
     die_by(signal);
 }
 
-extern "C" fn do_nothing(_: i32) {}
+extern "C" fn do_nothing(_: i32, _: *mut libc::siginfo_t, _: *mut libc::c_void) {}

@@ -1,20 +1,44 @@
 //! Waiting for another process to push.
 
+use std::path::Path;
 use std::process::{Child, Stdio};
-use std::time::Duration;
+use std::time::Instant;
 
 use assert_cmd::assert::OutputAssertExt;
 use rustix::process::{Pid, Signal, kill_process};
 
+use crate::support::server::wait_until;
 use crate::support::{DB, Sandbox, scale, stdout};
 
 fn start_waiter(sandbox: &Sandbox, line: &str) -> Child {
     let mut words: Vec<&str> = line.split(' ').collect();
     words.insert(1, DB);
-    let mut waiter = sandbox.process(&words).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    std::thread::sleep(Duration::from_millis(150));
-    assert!(waiter.try_wait().unwrap().is_none(), "{line} did not wait");
+    let mut waiter = sandbox
+        .process(&words)
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    // A waiter makes its socket, takes its place, and then sleeps.
+    let process = Path::new("/proc").join(waiter.id().to_string());
+    wait_until("the waiter sleeps", || {
+        assert!(waiter.try_wait().unwrap().is_none(), "{line} did not wait");
+        let mut open =
+            process.join("fd").read_dir().unwrap().filter_map(|entry| entry.ok()?.path().read_link().ok());
+        open.any(|target| target.to_string_lossy().starts_with("socket:"))
+            && status(&waiter, "State").starts_with('S')
+    });
     waiter
+}
+
+fn status(process: &Child, field: &str) -> String {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", process.id())).unwrap();
+    status.lines().find_map(|line| line.strip_prefix(field)?.strip_prefix(':')).unwrap().trim().to_owned()
+}
+
+fn printed(waiter: Child) -> String {
+    stdout(&waiter.wait_with_output().unwrap().assert().success())
 }
 
 #[test]
@@ -71,4 +95,68 @@ fn eight_consumers_get_each_item_exactly_once() {
         stdout(&run.success().stderr("")).lines().map(|line| line.parse().unwrap()).collect();
     items.sort_unstable();
     assert_eq!(items, Vec::from_iter(1..=4 * each));
+}
+
+#[test]
+fn waiters_are_served_in_order_of_arrival() {
+    for file_exists in [false, true] {
+        let sandbox = Sandbox::new();
+        if file_exists {
+            sandbox.reply("set unrelated 1");
+        }
+        let lines = ["blpop q 0", "blpop other q 0", "blmpop 0 1 q left"].iter().cycle().take(12);
+        let waiters: Vec<_> = lines.map(|line| start_waiter(&sandbox, line)).collect();
+        sandbox.reply("rpush q 0 1 2 3 4 5 6 7 8 9 10 11");
+        for (at, waiter) in waiters.into_iter().enumerate() {
+            assert_eq!(printed(waiter), format!("q\n{at}\n"));
+        }
+    }
+}
+
+#[test]
+fn a_write_wakes_only_those_who_wait_for_its_keys() {
+    let sandbox = Sandbox::new();
+    sandbox.reply("set unrelated 1");
+    let mut waiter = start_waiter(&sandbox, "blpop q 0");
+    let sleeps = || status(&waiter, "voluntary_ctxt_switches").parse::<u64>().unwrap();
+    let (start, before) = (Instant::now(), sleeps());
+    sandbox.shell("for n in $(seq 30); do rkv -q mset db.redb $(seq $((n * 20))); done").success();
+    // It also wakes by itself once a second.
+    let (woken, allowed) = (sleeps() - before, 3 * (start.elapsed().as_secs() + 2));
+    waiter.kill().and_then(|()| waiter.wait()).unwrap();
+    assert!(woken <= allowed, "woken {woken} times");
+}
+
+#[test]
+fn a_key_of_another_type_ends_no_wait() {
+    let sandbox = Sandbox::new();
+    let [list, sorted_set, stream] =
+        ["blpop k 0", "bzpopmin k 0", "xread block 0 streams k $"].map(|line| start_waiter(&sandbox, line));
+    sandbox.reply("set k text");
+    sandbox.script(&[], "del k\nzadd k 1 member").success();
+    assert_eq!(printed(sorted_set), "k\nmember\n1\n");
+    sandbox.reply("xadd k 1 f v");
+    assert_eq!(printed(stream), "k\n1-0\nf\nv\n");
+    sandbox.script(&[], "del k\nrpush k element").success();
+    assert_eq!(printed(list), "k\nelement\n");
+}
+
+#[test]
+fn a_waiter_follows_a_file_that_is_replaced() {
+    let sandbox = Sandbox::new();
+    sandbox.reply("set unrelated 1");
+    let waiter = start_waiter(&sandbox, "blpop q 60");
+    sandbox.shell("rkv -q rpush new.redb q item; mv new.redb db.redb").success();
+    assert_eq!(printed(waiter), "q\nitem\n");
+}
+
+#[test]
+fn a_waiter_whose_reader_has_gone_ends_and_takes_nothing() {
+    let sandbox = Sandbox::new();
+    sandbox.reply("xgroup create s g 0 mkstream");
+    for line in ["blpop q 0", "xreadgroup group g ann block 0 streams s >"] {
+        let mut waiter = start_waiter(&sandbox, line);
+        waiter.stdout = None;
+        waiter.wait_with_output().unwrap().assert().success().stderr("");
+    }
 }

@@ -1,6 +1,6 @@
 use std::time::{Duration, Instant};
 
-use crate::support::scale;
+use crate::support::{DB, scale};
 use crate::{everywhere, on};
 
 everywhere!(parallel_calls_admit_exactly_count, waiting_spreads_calls_out, other_keys_are_left_alone);
@@ -26,4 +26,13 @@ fn other_keys_are_left_alone(db: &str) {
         for key in list string; do status rkv limit "$db" $key 1 60; done
         rkv lrange "$db" list 0 -1; rkv get "$db" string"#;
     on(db, script).stdout("2\n2\n1\n2\n3\n");
+}
+
+#[test]
+fn waiters_are_served_in_order() {
+    let script = r#"
+        rkv limit "$db" k 1 1h
+        for n in 1 2 3 4; do rkv limit "$db" k 1 1h --wait & waiters[n]=$!; in_line $!; done
+        for n in 1 2 3 4; do rkv -q del "$db" k; await dead ${waiters[n]}; done"#;
+    on(DB, script).stdout("");
 }

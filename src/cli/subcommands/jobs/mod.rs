@@ -1,19 +1,25 @@
 //! The subcommands for locks, caches, queues and rate limits.
 
+mod arguments;
 mod cache;
+mod enqueue;
+mod exit_status;
 mod limit;
 mod lock;
+mod queue;
 mod work;
 
-use crate::cli::Status;
 use crate::cli::options::Options;
+use crate::cli::status::Status;
 use crate::error::Result;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Job {
     Lock(lock::Args),
     Cache(cache::Args),
+    Enqueue(enqueue::Args),
     Work(work::Args),
+    Queue(queue::Args),
     Limit(limit::Args),
 }
 
@@ -22,7 +28,9 @@ impl Job {
         match self {
             Self::Lock(args) => args.run(options),
             Self::Cache(args) => args.run(options),
+            Self::Enqueue(args) => args.run(options),
             Self::Work(args) => args.run(options),
+            Self::Queue(args) => args.run(options),
             Self::Limit(args) => args.run(options),
         }
     }

@@ -1,62 +1,125 @@
 //! `rkv work`.
 
 use std::ffi::OsString;
+use std::io::{IsTerminal, Write, stderr};
 use std::time::Duration;
 
-use super::lock::{conclude, keys, span};
-use crate::cli::Status;
+use super::arguments::{ProgramArgs, duration_above_zero, with_keys};
+use super::exit_status::conclude;
 use crate::cli::options::Options;
 use crate::cli::output::report;
+use crate::cli::status::Status;
 use crate::error::Result;
 use crate::jobs::Ending;
-use crate::jobs::work::{Setback, Worker};
-use crate::text::quote::printable;
+use crate::jobs::queue::{FailureStatus, Queue};
+use crate::jobs::work::{Event, Outcome, Worker};
+use crate::sys::progress_bar::ProgressBar;
+use crate::text::quote::{printable, quoted};
 
-/// Give each item of a queue to a program
+/// How much of an item a message shows.
+const ITEM_BYTES: usize = 200;
+
+/// Run a program on each item of a queue
 ///
-/// Takes items from the head of the list QUEUE, to which producers RPUSH, and runs CMD for each,
-/// without a shell, with the item on stdin. Exit 0 removes the item. After a failure it is retried,
-/// and in the end moved to QUEUE:failed. A killed worker's item goes to another, so an item can run
-/// more than once. SIGTERM ends the worker once the item in hand is done.
+/// Takes the items that `rkv enqueue` or RPUSH adds to QUEUE, and runs CMD for each, without a
+/// shell. CMD gets the item on stdin, in RKV_ITEM, and in place of any argument that is exactly {}.
+/// Exit 0 removes the item. After a failure it is retried, and in the end moved to QUEUE:failed. A
+/// killed worker's item goes to another, so an item can run more than once. SIGTERM ends the worker
+/// once the items in hand are done. D is a length of time, such as 90, 1.5s, 10m, 2h or 1d.
 #[derive(Debug, clap::Args)]
 #[command(
-    after_help = "Example:\n  rkv rpush db.redb jobs a.png b.png\n  rkv work db.redb jobs --drain -- xargs echo resizing"
+    after_help = "Example:\n  rkv enqueue db.redb jobs a.png b.png\n  rkv work db.redb jobs -j 4 --drain -- echo resizing {}"
 )]
 pub struct Args {
-    /// Hand an item to another worker S seconds after its own was last heard from
-    #[arg(long, value_name = "S", default_value = "30", value_parser = span, allow_negative_numbers = true)]
-    ttl: Duration,
+    /// Run up to N items at once
+    #[arg(short = 'j', long, value_name = "N", default_value = "1", allow_negative_numbers = true)]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=10_000))]
+    jobs: u16,
+    /// Stop a run after D, and count it as a failure
+    #[arg(long, value_name = "D", value_parser = duration_above_zero, allow_negative_numbers = true)]
+    job_timeout: Option<Duration>,
     /// Try a failed item N more times, after 1, 2, 4... seconds
     #[arg(long, value_name = "N", default_value = "2", allow_negative_numbers = true)]
     retries: u32,
-    /// End when no item is waiting, running or due for a retry
+    /// End when no item is left to run, with 1 if any failed for good meanwhile
     #[arg(long)]
     drain: bool,
+    /// On a server, hand an item to another worker D after this one was last heard from
+    #[arg(long, value_name = "D", default_value = "30", value_parser = duration_above_zero, allow_negative_numbers = true)]
+    ttl: Duration,
     /// The database
     file: OsString,
-    /// The key of the list
+    /// The queue's key
     queue: OsString,
-    /// The program and its arguments
-    #[arg(last = true, required = true, value_name = "CMD")]
-    program: Vec<OsString>,
+    #[command(flatten)]
+    program: ProgramArgs,
 }
 
 impl Args {
     pub fn run(self, options: &Options) -> Result<Status> {
-        let Self { ttl, retries, drain, file, queue, program } = self;
-        let worker = Worker { queue: queue.as_encoded_bytes(), ttl, retries, drain, program: &program };
-        let queue = printable(worker.queue);
-        let not_started = worker.run(&mut keys(options, &file)?, |setback| {
-            report(match setback {
-                Setback::Retrying(status, pause) => {
-                    format!("an item failed ({status}), and is tried again in {} s", pause.as_secs())
+        let (name, mut bar, mut ended_before) =
+            (self.queue.as_encoded_bytes(), ProgressBar::new("working", None), None);
+        let outcome = with_keys(options, &self.file, |keys| {
+            let worker = Worker {
+                queue: Queue::open(keys, name)?,
+                program: self.program.program(),
+                ttl: self.ttl,
+                retries: self.retries,
+                slots: self.jobs.into(),
+                timeout: self.job_timeout,
+                drain: self.drain,
+                reports_progress: self.drain && !options.quiet && stderr().is_terminal(),
+            };
+            worker.run(keys, &mut |event| match event {
+                Event::Stderr(bytes) => bar.suspend(|| _ = stderr().write_all(bytes)),
+                Event::Failed { item, status, pause } => {
+                    bar.suspend(|| report_failure(name, item, status, pause))
                 }
-                Setback::GaveUp(status) => {
-                    format!("an item failed ({status}), and was moved to {queue}:failed")
+                Event::LeaseLost { item } => {
+                    bar.suspend(|| {
+                        report(format_args!("the lease on {} was lost, so it will run again", shown(item)))
+                    });
                 }
-                Setback::LeaseLost => "an item's lease was lost, so it will run again".to_owned(),
-            });
-        })?;
-        Ok(not_started.map_or(Status::DONE, |error| conclude(&Ending::NotStarted(error), &program)))
+                Event::FewerSlots(slots) => bar.suspend(|| {
+                    report(format_args!("the limit on processes or open files allows only {slots} at once"));
+                }),
+                Event::Progress(counts) => {
+                    let ended = counts.done + counts.failed;
+                    let ended = ended.saturating_sub(*ended_before.get_or_insert(ended));
+                    bar.set(ended, ended + counts.left());
+                }
+            })
+        });
+        drop(bar);
+        Ok(match outcome? {
+            Outcome::Ended { failed: failed @ 1.. } if self.drain => {
+                let items = if failed == 1 { "item" } else { "items" };
+                report(format_args!(
+                    "{failed} {items} failed; see `rkv queue FILE {} --failed`",
+                    printable(name)
+                ));
+                Status::NO
+            }
+            Outcome::Ended { .. } => Status::DONE,
+            Outcome::NotStarted(error) => conclude(&Ending::NotStarted(error), &self.program.words),
+        })
     }
+}
+
+fn report_failure(queue: &[u8], item: &[u8], status: FailureStatus, pause: Option<Duration>) {
+    let what = match status {
+        FailureStatus::Exit(status) => format!("failed with status {status}"),
+        FailureStatus::Timeout => "timed out".to_owned(),
+        FailureStatus::Killed => "was running when its worker was killed".to_owned(),
+    };
+    let next = match pause {
+        Some(pause) => format!("is tried again in {} s", pause.as_secs()),
+        None => format!("was moved to {}:failed", printable(queue)),
+    };
+    report(format_args!("{} {what}, and {next}", shown(item)));
+}
+
+fn shown(item: &[u8]) -> String {
+    let more = if item.len() > ITEM_BYTES { "..." } else { "" };
+    format!("the item {}{more}", quoted(&item[..item.len().min(ITEM_BYTES)]))
 }
