@@ -89,7 +89,7 @@ impl NewFile {
         let file = options.open(&self.path).map_err(cannot_create)?;
         let target = OpenFile::new(file.try_clone().map_err(cannot_create)?)?;
         let device = &*target.device;
-        wait_for_turn(device, patience)?;
+        wait_for_turn(device, patience, || ())?;
         // An rkv that writes format 1 knows this lock alone.
         locks::lock(device, locks::REDB_WRITER, device::LockKind::Exclusive, patience)?;
         let is_first = target.is_at(&self.path) && Header::read_now(device)?.is_none();

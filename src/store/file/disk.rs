@@ -8,7 +8,7 @@ use std::path::Path;
 
 use super::create::FIRST_MARK;
 use super::device::{LockKind, failure, unless_read_only};
-use super::header::{FORMAT_VERSION, Header};
+use super::header::{FORMAT_VERSION, Header, REDB_HEADER_BYTES};
 use super::locks;
 use super::log::{Log, LogCopy, MOST_CHANGES, Scrutiny};
 use super::open::OpenFile;
@@ -31,6 +31,28 @@ pub struct Disk<'t> {
     format_version: u32,
     is_new: bool,
     cleanup: Cleanup,
+    origin: Option<Origin>,
+}
+
+/// Which file a reader opened, and redb's header as it was then.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+struct Origin {
+    identity: (u64, u64),
+    redb: [u8; REDB_HEADER_BYTES],
+}
+
+impl Origin {
+    /// `None` for a file that must be upgraded or recovered, which no snapshot may be in the way of.
+    fn of(file: &OpenFile, header: &Header) -> Option<Self> {
+        let is_ready = header.log.is_some() && RedbHeader(header.redb).is_clean();
+        is_ready.then_some(Self { identity: file.status.identity, redb: header.redb })
+    }
+}
+
+/// A reader's snapshot of redb. It spares the reader a second one if it goes on to write.
+pub struct Spare<'t> {
+    table: Table<'t>,
+    origin: Origin,
 }
 
 /// What a reader does when commits are missing from the log.
@@ -72,8 +94,16 @@ fn secure_name(file: &OpenFile, path: &Path, header: &Header, generation: u64) -
 impl<'t> Disk<'t> {
     /// A database with no file, which is empty.
     pub fn absent() -> Self {
-        let (log, cleanup) = Default::default();
-        Self { table: Table::Absent, log, turn: None, format_version: FORMAT_VERSION, is_new: true, cleanup }
+        let (log, cleanup, origin) = Default::default();
+        Self {
+            table: Table::Absent,
+            log,
+            turn: None,
+            format_version: FORMAT_VERSION,
+            is_new: true,
+            cleanup,
+            origin,
+        }
     }
 
     /// A snapshot of what is on disk for good. A missing or empty file is [`Self::absent`].
@@ -104,10 +134,10 @@ impl<'t> Disk<'t> {
         let (device, generation) = (&*file.device, generation_of(&table)?);
         // A record whose writer is still flushing has not happened yet. Any other may have been told.
         let counts = |end| Ok(!locks::is_locked(device, locks::flushing(generation, end))?);
-        let spare = (on_loss == OnLoss::GoBack).then(|| copy.clone());
+        let second_copy = (on_loss == OnLoss::GoBack).then(|| copy.clone());
         let log = copy.into_log(generation, Scrutiny::Frames, counts)?;
-        let mut disk = Self::over(table, log, header);
-        match spare {
+        let mut disk = Self { origin: Origin::of(file, header), ..Self::over(table, log, header) };
+        match second_copy {
             Some(copy) if disk.manifest().is_err() => {
                 disk.log = copy.into_log(generation, Scrutiny::Everything, counts)?
             }
@@ -123,8 +153,12 @@ impl<'t> Disk<'t> {
         secure_name(file, path, header, generation).map(|()| disk)
     }
 
+    pub fn into_spare(self) -> Option<Spare<'t>> {
+        self.origin.map(|origin| Spare { table: self.table, origin })
+    }
+
     /// The latest state, with the commits that other writers are still flushing.
-    pub fn for_writing(turn: &'t Turn<'t>) -> Result<Self> {
+    pub fn for_writing(turn: &'t Turn<'t>, spare: Option<Spare<'t>>) -> Result<Self> {
         let Some(path) = turn.path else {
             return Ok(Self { table: turn.session()?.table()?, turn: Some(turn), ..Self::absent() });
         };
@@ -132,9 +166,10 @@ impl<'t> Disk<'t> {
         let copy = LogCopy::read(turn.device(), &header)?;
         // After a crash only recovery can say which of redb's commits is the latest.
         let is_clean = RedbHeader(header.redb).is_clean();
-        let table = match is_clean {
-            true => open_snapshot(turn.file.redb_part(&header), turn.patience)?,
-            false => turn.session()?.table()?,
+        let table = match spare.filter(|spare| Some(spare.origin) == Origin::of(&turn.file, &header)) {
+            Some(spare) => spare.table,
+            None if is_clean => open_snapshot(turn.file.redb_part(&header), turn.patience)?,
+            None => turn.session()?.table()?,
         };
         let generation = generation_of(&table)?;
         let log = copy.into_log(generation, Scrutiny::Frames, |_| Ok(true))?;
@@ -270,6 +305,10 @@ impl<'t> Disk<'t> {
     /// new readers away and waits for the others, before anything has made the file larger.
     pub fn shrink_after_commit(&mut self) -> Result {
         let (device, patience) = self.turn().map(|turn| (turn.device(), turn.patience))?;
+        if !self.is_in_redb() {
+            // This transaction's own snapshot would count as a reader.
+            self.table = Table::Closed;
+        }
         locks::lock(device, locks::NO_READERS, LockKind::Exclusive, patience)?;
         locks::wait_until_free(device, locks::readers_before(u64::MAX), patience)?;
         self.cleanup = Cleanup::Shrink;

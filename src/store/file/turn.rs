@@ -46,12 +46,12 @@ pub struct Turn<'p> {
 
 impl<'p> Turn<'p> {
     /// Waits for the turn. `None` if by then `path` leads to another file, or to no database.
-    pub fn take(path: &'p Path, patience: Patience) -> Result<Option<Self>> {
+    pub fn take(path: &'p Path, patience: Patience, before_waiting: impl FnOnce()) -> Result<Option<Self>> {
         let Some(file) = OpenFile::at(path, Access::Writing)? else {
             return Ok(None);
         };
         let device = &*file.device;
-        wait_for_turn(device, patience)?;
+        wait_for_turn(device, patience, before_waiting)?;
         let mut header = Header::read_now(device)?;
         if header.as_ref().is_some_and(|header| header.log.is_none()) {
             // An rkv that writes format 1 knows this lock alone.
@@ -224,10 +224,15 @@ impl<'p> Turn<'p> {
     }
 }
 
-pub(super) fn wait_for_turn(device: &dyn Device, patience: Patience) -> Result {
+pub(super) fn wait_for_turn(
+    device: &dyn Device,
+    patience: Patience,
+    before_waiting: impl FnOnce(),
+) -> Result {
     if locks::try_lock(device, locks::TURN, LockKind::Exclusive)? {
         return Ok(());
     }
+    before_waiting();
     let wait = || locks::lock(device, locks::TURN, LockKind::Exclusive, patience);
     locks::holding(device, locks::QUEUE, LockKind::Shared, patience, wait)
 }

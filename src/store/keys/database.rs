@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 use super::{Reader, Writer};
 use crate::error::{Error, Result};
 use crate::store::file::create::{NewFile, Published};
-use crate::store::file::disk::{Disk, OnLoss};
+use crate::store::file::disk::{Disk, OnLoss, Spare};
 use crate::store::file::patience::Patience;
 use crate::store::file::turn::Turn;
 use crate::store::file::waiters;
@@ -110,16 +110,18 @@ impl Database {
             loop {
                 // Even a sure write looks first: recovering a foreign file would alter it.
                 let disk = self.snapshot(OnLoss::Refuse, self.patience())?;
-                let exists = disk.exists();
+                let (exists, mut first) = (disk.exists(), Writer::begin(self, disk)?);
                 let tried = match intent {
-                    Intent::TryReading => work(&mut Writer::begin(self, disk)?),
-                    Intent::Write => Writer::begin(self, disk).and(Err(Error::NeedsWriter)),
+                    Intent::TryReading => work(&mut first),
+                    Intent::Write => Err(Error::NeedsWriter),
                 };
                 if !(self.has_file && matches!(tried, Err(Error::NeedsWriter))) {
                     return tried.map(|value| Done { value, wrote: false });
                 }
+                let spare = first.into_disk().into_spare();
                 signals::defer();
-                let done = if exists { self.on_file(&mut work)? } else { self.on_new_file(&mut work)? };
+                let done =
+                    if exists { self.on_file(spare, &mut work)? } else { self.on_new_file(&mut work)? };
                 if let Some(done) = done {
                     return Ok(done);
                 }
@@ -156,24 +158,36 @@ impl Database {
     }
 
     /// `None` if the file has been removed or replaced meanwhile.
-    fn on_file<T>(&self, work: impl FnOnce(&mut Writer) -> Result<T>) -> Result<Option<Done<T>>> {
-        Turn::take(&self.path, self.patience())?.map(|turn| self.in_turn(turn, work)).transpose()
+    fn on_file<T>(
+        &self,
+        mut spare: Option<Spare>,
+        work: impl FnOnce(&mut Writer) -> Result<T>,
+    ) -> Result<Option<Done<T>>> {
+        // A snapshot that is held while waiting would keep redb from reusing pages.
+        let turn = Turn::take(&self.path, self.patience(), || spare = None)?;
+        turn.map(|turn| self.in_turn(turn, spare, work)).transpose()
     }
 
     /// `None` if another process made the file first.
     fn on_new_file<T>(&self, work: impl FnOnce(&mut Writer) -> Result<T>) -> Result<Option<Done<T>>> {
         let new_file = NewFile::beside(&self.path)?;
         // Nobody can see the new file yet, so no failure so far has left anything in doubt.
-        let done = self.in_turn(new_file.turn(self.patience())?, work).map_err(|error| match error {
-            Error::ReplyLost(_) => Error::unusable("the new file could not be written"),
-            other => other,
-        })?;
+        let done =
+            self.in_turn(new_file.turn(self.patience())?, None, work).map_err(|error| match error {
+                Error::ReplyLost(_) => Error::unusable("the new file could not be written"),
+                other => other,
+            })?;
         let lost_the_race = done.wrote && new_file.publish(self.patience())? == Published::TooLate;
         Ok((!lost_the_race).then_some(done))
     }
 
-    fn in_turn<T>(&self, mut turn: Turn, work: impl FnOnce(&mut Writer) -> Result<T>) -> Result<Done<T>> {
-        let ran = Disk::for_writing(&turn).and_then(|disk| {
+    fn in_turn<T>(
+        &self,
+        mut turn: Turn,
+        spare: Option<Spare>,
+        work: impl FnOnce(&mut Writer) -> Result<T>,
+    ) -> Result<Done<T>> {
+        let ran = Disk::for_writing(&turn, spare).and_then(|disk| {
             let mut writer = Writer::begin(self, disk)?;
             Ok((work(&mut writer)?, writer.finish()?))
         });

@@ -76,6 +76,10 @@ impl<'t> Writer<'t> {
         })
     }
 
+    pub(super) fn into_disk(self) -> Disk<'t> {
+        self.reader.buffer.pager.disk
+    }
+
     /// Hands everything to the disk, and names the written keys if there is anything to commit.
     pub(super) fn finish(mut self) -> Result<Option<(Commit, WrittenKeys)>> {
         if !self.has_changed() {
