@@ -117,3 +117,12 @@ fn a_reader_that_is_slow_or_gone_does_not_keep_output_from_being_stored() {
         rkv cache "$db" full --ttl 60 -- echo lost > /dev/full || echo $?; rkv get "$db" full"#;
     on(DB, script).stdout("1\n20000000\n4\nlost\n");
 }
+
+#[test]
+fn a_signal_ends_a_call_whose_reader_is_stuck() {
+    let script = r#"
+        mkfifo pipe; exec 3<> pipe
+        rkv cache "$db" --ttl 60 -- sh -c 'seq 200000; touch up; exec sleep 600' > pipe &
+        await test -e up; kill $!; await dead $!; status wait $!"#;
+    on(DB, script).stdout("143\n");
+}

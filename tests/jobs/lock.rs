@@ -47,9 +47,10 @@ fn a_wait_that_can_never_end_is_an_error(db: &str) {
         status rkv lock "$db" l -- env -i "$(type -P rkv)" lock "$db" l -- true
         status rkv lock "$db" l --slots 2 -- rkv lock "$db" l --slots 2 -- true
         status rkv cache "$db" k --ttl 60 -- rkv cache "$db" k --ttl 60 -- true
+        rkv -q enqueue "$db" q item; rkv work "$db" q --drain -- sh -c 'rkv queue "$0" q --wait; echo $?' "$db"
         rkv -q set "$db" plain 7; status rkv lock "$db" plain -- true; rkv get "$db" plain
         rkv -q set "$db" brief 7 px 200; status rkv lock "$db" brief -- true"#;
-    on(db, script).stdout("2\n2\n0\n2\n2\n7\n0\n").stderr(contains("inside the lock l"));
+    on(db, script).stdout("2\n2\n0\n2\n2\n2\n7\n0\n").stderr(contains("inside the lock l"));
 }
 
 fn slots_admit_that_many(db: &str) {

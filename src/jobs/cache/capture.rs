@@ -47,6 +47,7 @@ impl Capture {
     pub fn finish(&mut self, supervisor: &mut Supervisor) {
         self.tap.finish(supervisor, &mut self.bytes, false);
         self.is_whole &= self.bytes.len() <= VALUE_BYTES;
+        self.print_some();
     }
 
     pub fn whole(&self) -> Option<&[u8]> {

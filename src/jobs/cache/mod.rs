@@ -199,6 +199,10 @@ impl Cache<'_> {
         let has_failed = !ending.is_success() && matches!(ending, Ending::Exited(_) | Ending::NotStarted(_));
         Ok(match fallback.filter(|_| has_failed && (!prints || capture.is_held_back())) {
             Some(output) => Answer { output, source: Source::StaleAfterError },
+            // A caller that has been told to stop must not wait for a slow reader.
+            None if matches!(ending, Ending::Interrupted(..)) => {
+                Answer { output: Vec::new(), source: Source::Ran(ending, None) }
+            }
             None => {
                 let not_stored = not_stored.filter(|_| ending.is_success());
                 Answer { output: capture.into_unprinted(), source: Source::Ran(ending, not_stored) }

@@ -5,18 +5,21 @@
 //! for good.
 
 mod failed;
+mod next;
 mod status;
 mod take;
 
 use std::time::Duration;
 
 pub use self::failed::{Failure, FailureStatus};
+pub(super) use self::next::Next;
 pub use self::status::Counts;
-pub(super) use self::take::{Fate, Found, Job, Next};
+pub(super) use self::take::{Fate, Found, Job};
 use super::keys::{Commands, Words};
 use super::{Keys, millis, unique_id};
 use crate::error::{Error, Result};
 use crate::reply::Reply;
+use crate::store::Millis;
 
 /// The most items that one command moves.
 const BATCH: usize = 1000;
@@ -115,7 +118,7 @@ impl<'a> Queue<'a> {
     }
 
     /// Moves delayed items that are due to the tails of their lists.
-    fn promote(&self, keys: &mut Keys, now: i64) -> Result {
+    fn promote(&self, keys: &mut Keys, now: Millis) -> Result {
         let (now, limit) = (now.to_string(), BATCH.to_string());
         let due: Words =
             &[b"zrangebyscore", &self.delayed, b"-inf", now.as_bytes(), b"limit", b"0", limit.as_bytes()];
@@ -132,4 +135,12 @@ impl<'a> Queue<'a> {
 
 fn priority_in(text: &[u8]) -> Option<i32> {
     str::from_utf8(text).ok()?.parse().ok()
+}
+
+/// The members and scores in a reply of ZRANGE WITHSCORES.
+fn scored(reply: &Reply) -> impl Iterator<Item = (&[u8], Millis)> {
+    reply.values().as_chunks().0.iter().filter_map(|pair| match pair {
+        [Reply::Bytes(member), Reply::Double(score)] => Some((&member[..], score.ceil() as Millis)),
+        _ => None,
+    })
 }

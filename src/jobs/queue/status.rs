@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use super::take::scored;
-use super::{Queue, priority_in};
-use crate::error::Result;
+use super::{Queue, priority_in, scored};
+use crate::error::{Error, Result};
 use crate::jobs::Keys;
 use crate::jobs::keys::{Commands, to_millis, unexpected};
 use crate::jobs::lease::Lease;
+use crate::jobs::run::is_inside;
 use crate::jobs::wait::{Try, Wait};
 use crate::reply::Reply;
 use crate::text::number::parse_int;
@@ -74,8 +74,22 @@ impl Queue<'_> {
         })
     }
 
+    /// Fails if this process is part of the run of one of the items, so that it could never see the queue drained.
+    pub(in crate::jobs) fn refuse_if_inside(&self, keys: &mut Keys) -> Result {
+        let [running] = keys.read(&[], [&[b"smembers", &self.running]])?;
+        for id in running.values().iter().filter_map(Reply::as_bytes) {
+            if is_inside(keys, &self.lease_key(id))? {
+                return Err(Error::usage(
+                    "this call runs inside one of the queue's items, so it would wait for ever",
+                ));
+            }
+        }
+        Ok(())
+    }
+
     /// Returns when no item is left to run.
     pub fn wait_until_drained(&self, keys: &mut Keys) -> Result {
+        self.refuse_if_inside(keys)?;
         let drained = Wait::new(keys, &self.watched(), "drained").until(None, || {
             if self.counts(keys)?.left() == 0 {
                 return Ok(Try::Done(()));

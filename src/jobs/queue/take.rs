@@ -6,15 +6,13 @@ use super::{Failure, FailureStatus, Queue, priority_in};
 use crate::error::Result;
 use crate::jobs::keys::{Commands, Words, to_millis, unexpected};
 use crate::jobs::lease::Lease;
-use crate::jobs::{Keys, millis, unique_id, until};
+use crate::jobs::{Keys, millis, unique_id};
 use crate::reply::Reply;
 use crate::store::Millis;
 
 /// An item that seems due, and turns out to be running, is left alone until its lease's key
 /// lapses, or for this long if that has happened.
 const REPRIEVE: Millis = 1000;
-/// How often an idle worker makes sure that the others are alive.
-const ROLL_CALL: Duration = Duration::from_millis(100);
 
 /// An item that this worker has taken.
 pub(in crate::jobs) struct Job {
@@ -25,18 +23,6 @@ pub(in crate::jobs) struct Job {
     pub failures: u32,
     /// Whether it was taken from a worker that died.
     pub is_rescued: bool,
-}
-
-/// What a worker should do next.
-pub(in crate::jobs) enum Next {
-    /// Take the first item of this priority.
-    New(i32),
-    /// Take the item with this id, whose pause is over or whose worker has gone.
-    Again(Vec<u8>),
-    /// Look again after this long, or when a key changes.
-    Rest(Duration),
-    /// No item is waiting, delayed or running.
-    Drained,
 }
 
 pub(in crate::jobs) enum Found {
@@ -59,78 +45,6 @@ pub(in crate::jobs) enum Fate {
 }
 
 impl Queue<'_> {
-    /// `passed_over` are ids not to offer. Dead workers are looked for if `calls_roll`, or if there is nothing else to do.
-    pub(in crate::jobs) fn next(
-        &self,
-        keys: &mut Keys,
-        passed_over: &[&[u8]],
-        calls_roll: bool,
-    ) -> Result<Next> {
-        loop {
-            let enough = passed_over.len().to_string();
-            let reads: [Words; 6] = [
-                &[b"llen", self.name],
-                &[b"zrange", &self.taken, b"0", enough.as_bytes(), b"withscores"],
-                &[b"zrange", &self.delayed, b"0", b"0", b"withscores"],
-                &[b"zrange", &self.priorities, b"-1", b"-1"],
-                &[b"smembers", &self.running],
-                &[b"time"],
-            ];
-            let [plain, taken, delayed, highest, running, time] = keys.read(&[], reads)?;
-            let now = to_millis(&time)?;
-            let retry = scored(&taken).find(|(id, _)| !passed_over.contains(id));
-            let delay = scored(&delayed).next().map(|(_, due)| due);
-            if let Some((id, _)) = retry.filter(|&(_, due)| due <= now) {
-                return Ok(Next::Again(id.to_vec()));
-            }
-            if delay.is_some_and(|due| due <= now) {
-                self.promote(keys, now)?;
-                continue;
-            }
-            let has_plain = plain != Reply::Int(0);
-            let priority = match highest.values().first().and_then(Reply::as_bytes) {
-                Some(member) if !has_plain || priority_in(member) > Some(0) => {
-                    match self.if_in_use(keys, member)? {
-                        None => continue,
-                        priority => priority,
-                    }
-                }
-                _ => has_plain.then_some(0),
-            };
-            let others: Vec<_> = running
-                .values()
-                .iter()
-                .filter_map(Reply::as_bytes)
-                .filter(|id| !passed_over.contains(id))
-                .collect();
-            for id in others.iter().filter(|_| calls_roll || priority.is_none()) {
-                if !Lease::is_held(keys, &self.lease_key(id))? {
-                    return Ok(Next::Again(id.to_vec()));
-                }
-            }
-            if let Some(priority) = priority {
-                return Ok(Next::New(priority));
-            }
-            // On a server the keys were not read at once, and an item may have moved between them.
-            let exists = [&[b"exists".as_slice()], &self.watched()[..]].concat();
-            if taken.values().is_empty() && delay.is_none() && keys.read(&[], [&exists])? == [Reply::Int(0)] {
-                return Ok(Next::Drained);
-            }
-            let waits = retry.map(|(_, due)| due).into_iter().chain(delay).map(|due| until(due, now));
-            let rest = waits.chain((!others.is_empty()).then_some(ROLL_CALL)).min();
-            return Ok(Next::Rest(rest.unwrap_or(Duration::MAX)));
-        }
-    }
-
-    /// The priority that `member` names, unless its list has run out, in which case it is struck off.
-    fn if_in_use(&self, keys: &mut Keys, member: &[u8]) -> Result<Option<i32>> {
-        let (priority, list) = (priority_in(member), self.list(priority_in(member).unwrap_or(0)));
-        if keys.read(&[&list], [&[b"llen", &list]])? != [Reply::Int(0)] {
-            return Ok(priority.or(Some(0)));
-        }
-        keys.commit(Commands::default().add(&[b"zrem", &self.priorities, member])).map(|_| None)
-    }
-
     /// Adds the commands that take the first item of `priority`. The first one's reply is the item.
     fn plan_taking(
         &self,
@@ -290,12 +204,4 @@ impl Queue<'_> {
 
 pub(super) fn priority_of(id: &[u8]) -> i32 {
     id.split(|&byte| byte == b'@').nth(1).and_then(priority_in).unwrap_or(0)
-}
-
-/// The members and scores in a reply of ZRANGE WITHSCORES.
-pub(super) fn scored(reply: &Reply) -> impl Iterator<Item = (&[u8], Millis)> {
-    reply.values().as_chunks().0.iter().filter_map(|pair| match pair {
-        [Reply::Bytes(member), Reply::Double(score)] => Some((&member[..], score.ceil() as Millis)),
-        _ => None,
-    })
 }

@@ -83,14 +83,20 @@ fn guard_name(id: &str) -> String {
     format!("guard-{id:.9}")
 }
 
+/// Whether this process is part of the run that has the lease on `key`.
+pub(super) fn is_inside(keys: &mut Keys, key: &[u8]) -> Result<bool> {
+    let [holder] = keys.read(&[], [&[b"get", key]])?;
+    Ok(holder.as_bytes().and_then(id_of).is_some_and(|id| {
+        // sudo and `env -i` drop the variable, but the guard is still an ancestor.
+        std::env::var(LEASES_VARIABLE).is_ok_and(|inherited| inherited.contains(id))
+            || ancestors_names().any(|name| name == guard_name(id))
+    }))
+}
+
 /// Fails if this process runs under the leases on all of `names`, so that none can come free.
 pub(super) fn refuse_if_inside(keys: &mut Keys, names: &[Vec<u8>]) -> Result {
-    let inherited = std::env::var(LEASES_VARIABLE).unwrap_or_default();
-    // sudo and `env -i` drop the variable, but the guard is still an ancestor.
-    let is_inside = |id: &str| inherited.contains(id) || ancestors_names().any(|name| name == guard_name(id));
     for name in names {
-        let [holder] = keys.read(&[], [&[b"get", name]])?;
-        if !holder.as_bytes().and_then(id_of).is_some_and(is_inside) {
+        if !is_inside(keys, name)? {
             return Ok(());
         }
     }

@@ -84,6 +84,9 @@ struct Shift<'s, 'k> {
 impl Worker<'_> {
     /// Works until the queue is drained, if that was asked for, or a signal says to stop.
     pub fn run(&self, keys: &mut Keys, report: &mut dyn FnMut(Event)) -> Result<Outcome> {
+        if self.drain {
+            self.queue.refuse_if_inside(keys)?;
+        }
         let failed_before = self.queue.failed_count(keys)?;
         let mut shift = Shift {
             worker: self,
