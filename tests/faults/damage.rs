@@ -229,3 +229,18 @@ fn salvage_goes_back_to_before_a_damaged_commit_and_says_so() {
         saved.stdout(contains("second")).stdout(contains("kept"));
     }
 }
+
+#[test]
+fn a_commit_behind_a_torn_one_does_not_come_back_when_that_is_written_again() {
+    let sandbox = Sandbox::new();
+    sandbox.run("set a first").success();
+    let before = std::fs::read(sandbox.path(DB)).unwrap();
+    sandbox.shell("rkv set db.redb a second; rkv set db.redb a third").success();
+    // As after a power cut that kept the second record, and neither the head of the first nor the mark.
+    let mut bytes = std::fs::read(sandbox.path(DB)).unwrap();
+    bytes[..LOG.start + 32].copy_from_slice(&before[..LOG.start + 32]);
+    std::fs::write(sandbox.path(DB), bytes).unwrap();
+    assert_eq!(sandbox.reply("get a"), "first");
+    sandbox.run("set a second").success();
+    assert_eq!(sandbox.reply("get a"), "second");
+}
