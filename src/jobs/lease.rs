@@ -55,7 +55,9 @@ impl Lease {
 
     /// `None` if another has it. A key that would never come free is an error.
     pub fn try_take(keys: &mut Keys, key: &[u8], awaited_key: &[u8], ttl: Duration) -> Result<Option<Self>> {
-        let Some(lease) = Self::reserve(keys, key, awaited_key, ttl)? else {
+        // If the file cannot be opened, a read has the better words for why.
+        let reserved = Self::reserve(keys, key, awaited_key, ttl).or_else(|error| keys.now().and(Err(error)));
+        let Some(lease) = reserved? else {
             return Ok(None);
         };
         let lifetime = millis(ttl).to_string();

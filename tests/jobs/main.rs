@@ -78,6 +78,7 @@ fn bad_usage_changes_nothing() {
     ] {
         sandbox.run(line).append_context("line", line).code(2).stdout("");
     }
+    sandbox.rkv(&["lock", "", "l", "--", "true"]).assert().code(2);
     assert!(sandbox.files().is_empty());
 }
 

@@ -8,14 +8,21 @@ use crate::jobs::keys::{Commands, Words, to_millis};
 use crate::jobs::lease::Lease;
 use crate::jobs::{Keys, until};
 use crate::reply::Reply;
+use crate::store::Millis;
 
 /// How often an idle worker makes sure that the others are alive.
 const ROLL_CALL: Duration = Duration::from_millis(100);
 
+/// The first item of a priority, which was there at the time `now`.
+#[derive(Clone, Copy)]
+pub(in crate::jobs) struct Offer {
+    pub(super) priority: i32,
+    pub(super) now: Millis,
+}
+
 /// What a worker should do next.
 pub(in crate::jobs) enum Next {
-    /// Take the first item of this priority.
-    New(i32),
+    New(Offer),
     /// Take the item with this id, whose pause is over or whose worker has gone.
     Again(Vec<u8>),
     /// Look again after this long, or when a key changes.
@@ -67,7 +74,7 @@ impl Queue<'_> {
                 }
             }
             if let Some(priority) = priority {
-                return Ok(Next::New(priority));
+                return Ok(Next::New(Offer { priority, now }));
             }
             // On a server the keys were not read at once, and an item may have moved between them.
             let exists = [&[b"exists".as_slice()], &self.watched()[..]].concat();

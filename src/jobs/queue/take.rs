@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::next::Offer;
 use super::{Failure, FailureStatus, Queue, priority_in};
 use crate::error::Result;
 use crate::jobs::keys::{Commands, Words, to_millis, unexpected};
@@ -45,15 +46,9 @@ pub(in crate::jobs) enum Fate {
 }
 
 impl Queue<'_> {
-    /// Adds the commands that take the first item of `priority`. The first one's reply is the item.
-    fn plan_taking(
-        &self,
-        keys: &Keys,
-        commands: &mut Commands,
-        priority: i32,
-        ttl: Duration,
-        now: Millis,
-    ) -> Result<Job> {
+    /// Adds the commands that take the offered item. The first one's reply is the item.
+    fn plan_taking(&self, keys: &Keys, commands: &mut Commands, offer: Offer, ttl: Duration) -> Result<Job> {
+        let Offer { priority, now } = offer;
         let id = if priority == 0 { unique_id() } else { format!("{}@{priority}", unique_id()) }.into_bytes();
         let lease = Lease::reserve(keys, &self.lease_key(&id), self.name, ttl)?.ok_or_else(unexpected)?;
         commands.add(&[b"lmove", &self.list(priority), &self.item_key(&id), b"left", b"right"]);
@@ -82,9 +77,9 @@ impl Queue<'_> {
         }
     }
 
-    pub(in crate::jobs) fn take_new(&self, keys: &mut Keys, priority: i32, ttl: Duration) -> Result<Found> {
-        let (mut commands, now) = (Commands::default(), keys.now()?);
-        let job = self.plan_taking(keys, &mut commands, priority, ttl, now)?;
+    pub(in crate::jobs) fn take_new(&self, keys: &mut Keys, offer: Offer, ttl: Duration) -> Result<Found> {
+        let mut commands = Commands::default();
+        let job = self.plan_taking(keys, &mut commands, offer, ttl)?;
         let item = keys.write(&commands)?.into_iter().next();
         Ok(self.with_item(keys, job, item))
     }
@@ -150,19 +145,23 @@ impl Queue<'_> {
         commands
     }
 
-    /// Records a job's fate. To spare a commit, it takes an item of the priority `then_take` along
+    /// Records a job's fate. To spare a commit, it takes the item of `then_take` along
     /// with that. `None` if the job's lease was lost, in which case nothing changed.
     pub(in crate::jobs) fn settle(
         &self,
         keys: &mut Keys,
         job: &Job,
         fate: &Fate,
-        then_take: Option<i32>,
+        then_take: Option<Offer>,
     ) -> Result<Option<Found>> {
         let (mut commands, id) = (Commands::default(), &job.id[..]);
-        // A server would run the rest of a transaction in which a push failed.
-        let [_, _, time] = keys.read(&[], [&[b"llen", self.name], &[b"llen", &self.failed], &[b"time"]])?;
-        let now = to_millis(&time)?;
+        let now = match (fate, then_take) {
+            (Fate::Done, Some(offer)) => offer.now,
+            // A server would run the rest of a transaction in which a push failed.
+            _ => {
+                to_millis(&keys.read(&[], [&[b"time"], &[b"llen", self.name], &[b"llen", &self.failed]])?[0])?
+            }
+        };
         let mut pause = None;
         match fate {
             Fate::Done => _ = commands.add(&[b"incr", &self.done]),
@@ -190,9 +189,8 @@ impl Queue<'_> {
             None => commands = self.forget(commands, id),
         }
         let item_at = commands.len();
-        let next = then_take
-            .map(|priority| self.plan_taking(keys, &mut commands, priority, job.lease.ttl, now))
-            .transpose()?;
+        let next =
+            then_take.map(|offer| self.plan_taking(keys, &mut commands, offer, job.lease.ttl)).transpose()?;
         let Some(replies) = job.lease.release_with(keys, commands)? else {
             return Ok(None);
         };

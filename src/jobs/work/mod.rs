@@ -186,7 +186,7 @@ impl Shift<'_, '_> {
     fn take_one(&mut self) -> Result<Option<Next>> {
         let Worker { queue, ttl, retries, .. } = self.worker;
         let found = match self.next(None)? {
-            Next::New(priority) => queue.take_new(self.keys, priority, *ttl)?,
+            Next::New(offer) => queue.take_new(self.keys, offer, *ttl)?,
             Next::Again(id) => queue.take_again(self.keys, &id, *ttl, *retries)?,
             idle => return Ok(Some(idle)),
         };
@@ -287,7 +287,7 @@ impl Shift<'_, '_> {
         loop {
             let goes_on = matches!(fate, Fate::Done) && self.has_room();
             let then_take = match goes_on.then(|| self.next(Some(job))) {
-                Some(Ok(Next::New(priority))) => Some(priority),
+                Some(Ok(Next::New(offer))) => Some(offer),
                 _ => None,
             };
             match self.worker.queue.settle(self.keys, job, fate, then_take) {
