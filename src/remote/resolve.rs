@@ -9,8 +9,7 @@ use std::net::{IpAddr, SocketAddr, ToSocketAddrs};
 use std::process::{Command, Stdio};
 
 pub(super) fn addresses(host: &str, port: u16) -> io::Result<Vec<SocketAddr>> {
-    let is_static_glibc = cfg!(all(target_env = "gnu", target_feature = "crt-static"));
-    if is_static_glibc
+    if cfg!(static_glibc)
         && host.parse::<IpAddr>().is_err()
         && std::fs::read("/etc/nsswitch.conf")
             .is_ok_and(|text| lists_loaded_source(&String::from_utf8_lossy(&text)))
