@@ -13,13 +13,8 @@ pub use btree::budget::WorkOrder;
 pub use btree::cursor::{Cursor, Direction};
 pub use btree::entries::{Entries, Entry};
 pub use btree::tree::Tree;
-pub use file::{FORMAT_VERSION, byte_lock, is_catching_panics, waiters};
+pub use file::{byte_lock, is_catching_panics, waiters};
 pub use keys::record::{Kind, Record, Trees, deadline_key, from_msgpack, split_deadline_key, to_msgpack};
 pub use keys::rows::Rows;
 pub use keys::{Clock, Database, DbIndex, Done, Fingerprint, Intent, Keys, Millis, Reader, Writer};
 pub use maintenance::{Backup, Findings, Loss, Overwrite, Sweeper};
-
-// For the waiters and byte locks.
-#[allow(unused_imports)]
-use file::file_status;
-use file::paths as open;

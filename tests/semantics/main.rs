@@ -1,14 +1,15 @@
-//! What the core types mean, checked against plain models. None of it needs Redis.
+//! What the types mean, checked against plain models. None of it needs Redis.
 
 #[path = "../support/mod.rs"]
 mod support;
 
+mod compact;
 mod expiry;
 mod forms;
 mod layouts;
 mod long_values;
 mod random_picks;
-mod tiny_streams;
+mod streams;
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};

@@ -2,10 +2,10 @@
 
 use std::ffi::OsString;
 
-use crate::cli::Status;
 use crate::cli::options::Options;
 use crate::cli::output::{Printer, report};
 use crate::cli::selection::Selection;
+use crate::cli::status::Status;
 use crate::engine::{Batch, OnError, Target};
 use crate::error::{Error, LineOrigin, Result};
 use crate::reply::{Replies, Reply, Shape};

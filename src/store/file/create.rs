@@ -124,3 +124,36 @@ fn copy_all_but_magic(target: &dyn Device, source: &File) -> io::Result<[u8; UNF
     target.flush_data()?;
     Ok(magic)
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+    use crate::store::file::disk::Disk;
+
+    /// Without O_TMPFILE, as on macOS, a file is made with a name and then loses it. It cannot be linked again.
+    fn publish_without_tmpfile(path: &Path, manifest: &[u8]) -> Published {
+        let patience = Patience::new(Duration::from_secs(60));
+        let file = tempfile::NamedTempFile::new_in(folder_of(path)).unwrap().into_file();
+        let new_file = NewFile { file, path: path.to_owned() };
+        let mut turn = new_file.turn(patience).unwrap();
+        let commit = Disk::for_writing(&turn, None).unwrap().finish(manifest).unwrap();
+        turn.finish(Some(commit)).unwrap();
+        assert!(new_file.link().is_err());
+        new_file.publish(patience).unwrap()
+    }
+
+    #[test]
+    fn a_file_that_cannot_be_linked_is_copied_into_place_once() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("db");
+        assert_eq!(publish_without_tmpfile(&path, b"first"), Published::InPlace);
+        assert_eq!(publish_without_tmpfile(&path, b"second"), Published::TooLate);
+
+        let turn = Turn::take(&path, Patience::none(), || ()).unwrap().unwrap();
+        assert_eq!(Disk::for_writing(&turn, None).unwrap().manifest().unwrap().unwrap(), b"first");
+        assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, PRIVATE);
+        assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1);
+    }
+}

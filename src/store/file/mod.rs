@@ -22,5 +22,4 @@ pub mod turn;
 mod upgrade;
 pub mod waiters;
 
-pub use self::header::FORMAT_VERSION;
 pub use self::redb::is_catching_panics;

@@ -7,8 +7,8 @@ use rkv::types::Value;
 use rkv::types::bloom::{Bloom, Head};
 use xxhash_rust::xxh3::{xxh3_64_with_seed, xxh3_128};
 
+use super::{file_bytes, items, replies};
 use crate::support::{DB, Sandbox, scale};
-use crate::{file_bytes, items, replies};
 
 /// How many of these items the filter says that it has.
 fn found(sandbox: &Sandbox, key: &str, numbers: std::ops::Range<u32>) -> u32 {

@@ -1,15 +1,13 @@
 //! Bitmaps, bitfields, HyperLogLogs, geo and Bloom filters.
 
-#[path = "../support/mod.rs"]
-mod support;
-
 mod bitmap;
 mod bloom;
 mod geo;
 mod hyperloglog;
 
 use serde_json::Value;
-use support::{DB, Sandbox, stdout};
+
+use crate::support::{DB, Sandbox, stdout};
 
 /// Runs these lines as one script, which must succeed, and returns each reply as JSON.
 fn replies(sandbox: &Sandbox, lines: impl IntoIterator<Item = String>) -> Vec<Value> {

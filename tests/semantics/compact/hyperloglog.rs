@@ -1,7 +1,7 @@
 //! HyperLogLogs against what Redis 8.8 gave for the same items.
 
+use super::{items, replies};
 use crate::support::{DB, Sandbox};
-use crate::{items, replies};
 
 /// How many items, then Redis's STRLEN, DIGEST and PFCOUNT.
 const FROM_REDIS: [(u32, u64, &str, u64); 6] = [

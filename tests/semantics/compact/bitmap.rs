@@ -3,8 +3,8 @@
 use fastrand::Rng;
 use serde_json::{Value, json};
 
+use super::{file_bytes, replies};
 use crate::support::{Sandbox, scale};
-use crate::{file_bytes, replies};
 
 const KEYS: usize = 4;
 

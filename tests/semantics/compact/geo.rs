@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use fastrand::Rng;
 use serde_json::Value;
 
-use crate::replies;
+use super::replies;
 use crate::support::{Sandbox, scale, stdout};
 
 const TOP: f64 = 85.051_128_78;
