@@ -1,4 +1,4 @@
-//! One reply of a million items, in each output format.
+//! One reply of a million items, in each output format, and a search through as many.
 
 use crate::data::{self, Lines, MILLION, set};
 use crate::measure::{heading, medians, time, timed, versus};
@@ -38,5 +38,25 @@ pub fn run(stage: &Stage) {
     for format in ["--resp", "-0", "--table"] {
         let seconds = medians(3, 1, |_, _| list(Store::Rkv, format, "hgetall big"))[0];
         println!("| HGETALL `{format}` | {} | | | |", time(seconds));
+    }
+    search(stage);
+}
+
+fn search(stage: &Stage) {
+    heading(&["searching a million", "`rkv grep`", "`rkv export`, piped to `grep`", "ratio"]);
+    let shapes: [(&str, Lines); 3] =
+        [("strings", set), ("list items", data::RPUSH), ("hash fields", data::HSET)];
+    for (name, fill) in shapes {
+        stage.fill(&[Store::Rkv], (0..MILLION).map(fill).chain(["set wanted needle42".to_owned()]));
+        let seconds = medians(5, 2, |at, _| {
+            let line =
+                [r#""$RKV" grep db 'needle[0-9]+'"#, r#""$RKV" export db | grep -E 'needle[0-9]+'"#][at];
+            let mut shell = stage.program("sh");
+            shell.args(["-c", line]);
+            let (seconds, output) = timed(shell);
+            assert!(output.lines().count() == 1 && output.contains("wanted"), "{line}");
+            seconds
+        });
+        versus(name, &seconds, 1);
     }
 }

@@ -6,6 +6,7 @@ mod lease;
 pub mod limit;
 pub mod lock;
 pub mod queue;
+pub mod rewrite;
 mod run;
 mod wait;
 pub mod work;

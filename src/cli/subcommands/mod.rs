@@ -9,6 +9,8 @@ mod check;
 mod compact;
 mod each;
 mod export;
+mod follow;
+mod grep;
 mod import;
 mod jobs;
 mod ls;
@@ -43,12 +45,16 @@ macro_rules! section {
 section!(Change {
     Script(script::Args),
     Each(each::Args),
+    Update(jobs::update::Args),
+    Edit(jobs::edit::Args),
     Purge(purge::Args),
 });
 
 section!(Browse {
     Ls(ls::Args),
     Tree(tree::Args),
+    Grep(grep::Args),
+    Follow(follow::Args),
 });
 
 section!(Upkeep {

@@ -1,12 +1,15 @@
-//! The subcommands for locks, caches, queues and rate limits.
+//! The subcommands for locks, caches, queues and rate limits, and the others that run a program.
 
 mod arguments;
 mod cache;
+pub mod edit;
 mod enqueue;
+mod env;
 mod exit_status;
 mod limit;
 mod lock;
 mod queue;
+pub mod update;
 mod work;
 
 use crate::cli::options::Options;
@@ -21,6 +24,7 @@ pub enum Job {
     Work(work::Args),
     Queue(queue::Args),
     Limit(limit::Args),
+    Env(env::Args),
 }
 
 impl Job {
@@ -32,6 +36,7 @@ impl Job {
             Self::Work(args) => args.run(options),
             Self::Queue(args) => args.run(options),
             Self::Limit(args) => args.run(options),
+            Self::Env(args) => args.run(options),
         }
     }
 }
