@@ -46,7 +46,7 @@ const LACKING: &[(&str, &str)] = &[
     ("cf. cms. topk. tdigest.", "of the probabilistic types it has Bloom filters and HyperLogLog"),
     ("ts.", "it has no time series, and the nearest is a stream"),
     ("ft.", "it has no search indexes"),
-    ("json.", "`rkv help` lists the commands"),
+    ("json.", "`rkv help json` lists its commands for documents, and MEMORY USAGE gives one's size"),
 ];
 
 /// Subcommands of OBJECT and MEMORY that rkv lacks.

@@ -8,6 +8,7 @@ use crate::text::quote::quoted;
 use crate::types::Value;
 use crate::types::bloom::Bloom;
 use crate::types::hash::{Field, Hash, PACKED_FIELDS};
+use crate::types::json::{Document, Json};
 use crate::types::list::{End, List};
 use crate::types::set::Set;
 use crate::types::sorted_set::SortedSet;
@@ -28,12 +29,14 @@ enum Body {
     Stream(Box<Stream>, Option<Group>),
     /// With the number of its latest block.
     Bloom(Option<Bloom>, Option<u32>),
+    /// It is parsed once all of its text has come.
+    Json(Option<Json>),
 }
 
 pub struct Builder {
     body: Body,
     has_parts: bool,
-    /// A string's bytes that are not stored yet.
+    /// The bytes of a string or a document that are not stored yet.
     gathered: Vec<u8>,
     /// A name that no key has. Values make their records only by being saved under one.
     spare_key: [u8; 16],
@@ -62,6 +65,7 @@ impl Builder {
             Kind::Hash => Body::Hash(Hash::default(), Ties::default()),
             Kind::Stream => Body::Stream(Box::default(), None),
             Kind::Bloom => Body::Bloom(None, None),
+            Kind::Json => Body::Json(None),
         };
     }
 
@@ -79,6 +83,9 @@ impl Builder {
                 string.write(db, stored, &self.gathered)?;
                 self.gathered.clear();
                 string.write(db, string.len(), bytes)
+            }
+            (Body::Json(_), Part::Bytes(text)) => {
+                check_len(self.gathered.len() + text.len()).map(|()| self.gathered.extend_from_slice(text))
             }
             (Body::List(list), Part::Element(element)) => list.push(db, End::Right, checked(element)?),
             (Body::Set(set), Part::Member(member)) => once(set.add(db, checked(member)?)?, "member", member),
@@ -113,7 +120,8 @@ impl Builder {
                 | Body::Set(_)
                 | Body::SortedSet(_)
                 | Body::Hash(..)
-                | Body::Bloom(..),
+                | Body::Bloom(..)
+                | Body::Json(_),
                 _,
             ) => Err(wrong_type()),
         }
@@ -124,6 +132,11 @@ impl Builder {
         match &mut self.body {
             _ if !self.has_parts => Err(Error::usage("the value is empty")),
             Body::Hash(hash, ties) => ties.flush(db, hash),
+            Body::Json(json) => {
+                let refusal = |why| Error::usage(format_args!("its JSON is refused: {why}"));
+                *json = Some(Json::parse(&std::mem::take(&mut self.gathered)).map_err(refusal)?);
+                Ok(())
+            }
             Body::String(_)
             | Body::List(_)
             | Body::Set(_)
@@ -171,7 +184,8 @@ impl Builder {
                 filter.deadline = deadline;
                 filter.save(db, key)
             }
-            Body::Bloom(None, _) => db.remove(key).map(drop),
+            Body::Json(Some(json)) => Document::set(db, key, json, deadline),
+            Body::Bloom(None, _) | Body::Json(None) => db.remove(key).map(drop),
         }
     }
 

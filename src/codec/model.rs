@@ -21,7 +21,7 @@ pub struct Head<'a> {
 /// consumers and pending entries. A Bloom filter's come as its shape, then its blocks in order.
 #[derive(Debug, Clone, Copy)]
 pub enum Part<'a> {
-    /// The next bytes of a string. Where one part ends and the next begins means nothing.
+    /// The next bytes of a string, or of a JSON document's text. Where one part ends and the next begins means nothing.
     Bytes(&'a [u8]),
     /// Of a list.
     Element(&'a [u8]),

@@ -8,6 +8,7 @@ use crate::store::{Direction, Kind, Millis, Reader, Record, Rows};
 use crate::types::Value;
 use crate::types::bloom::Bloom;
 use crate::types::hash::{Field, Hash};
+use crate::types::json::Document;
 use crate::types::list::List;
 use crate::types::sorted_set::SortedSet;
 use crate::types::stream::Stream;
@@ -48,6 +49,10 @@ pub fn parts(db: &mut Reader, record: &Record<&[u8]>, take: Take) -> Result {
             }
         }
         Kind::Stream => stream_parts(db, &Stream::from_record(record, now)?, take)?,
+        Kind::Json => {
+            let document = Document::from_record(record, now)?;
+            document.stream(db, document.root(), |text| take(Part::Bytes(text.as_bytes())))?;
+        }
         Kind::Bloom => {
             let filter = Bloom::from_record(record, now)?;
             take(Part::Filter(filter.head()))?;

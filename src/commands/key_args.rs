@@ -17,6 +17,8 @@ pub enum KeyArgs {
     AllButLast,
     /// Keys and values in turn.
     Pairs,
+    /// Each key has two arguments after it.
+    Triples,
     /// As many as the number at this position says, right after it.
     Counted(usize),
     /// A destination, then a number and that many.
@@ -47,6 +49,7 @@ impl KeyArgs {
             Self::AllButFirst => (None, 1..len, 1),
             Self::AllButLast => (None, 0..len.saturating_sub(1), 1),
             Self::Pairs => (None, 0..len, 2),
+            Self::Triples => (None, 0..len, 3),
             Self::Counted(at) => (None, at + 1..at + 1 + number(at), 1),
             Self::DestinationAndCounted => (Some(0), 2..2 + number(1), 1),
             Self::CountedPairs => (None, 1..1 + 2 * number(0), 2),

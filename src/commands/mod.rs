@@ -19,6 +19,7 @@ mod generic;
 mod geo;
 mod hash;
 mod hyperloglog;
+mod json;
 mod key_args;
 mod list;
 mod on_server;
@@ -31,6 +32,7 @@ mod transactions;
 pub use args::Args;
 pub use command::{Command, Control, Handler, Taken, Verdict, Wait};
 pub use element_arg::ElementArg;
+pub use json::numbers_as_json;
 pub use key_args::KeyArgs;
 pub use on_server::{Join, ReplyForm, Spread, TimeoutArg};
 
@@ -63,6 +65,7 @@ pub static GROUPS: &[&Group] = &[
     &geo::GROUP,
     &stream::GROUP,
     &bloom::GROUP,
+    &json::GROUP,
     &transactions::GROUP,
     &database::GROUP,
 ];

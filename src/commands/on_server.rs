@@ -24,6 +24,12 @@ pub enum ReplyForm {
     Decimals,
     /// A map of one pair is a [labelled](crate::reply::Replies::labelled) value.
     LabelledIfAlone,
+    /// Its strings are [JSON](crate::reply::Replies::json).
+    Json,
+    /// A list of numbers that stands for JSON: an array of them or, for a dotted path, the last one.
+    JsonNumbers,
+    /// RESP3 puts it inside a list of one.
+    Wrapped,
 }
 
 /// How a cluster answers a command that needs more than one slot.

@@ -1,15 +1,18 @@
 //! Turns a server's RESP3 replies into the tokens that a file gives.
 
 use super::resp::Value;
-use crate::commands::{Command, ReplyForm};
+use crate::commands::{Command, ReplyForm, numbers_as_json};
 use crate::error::Result;
 use crate::reply::{Replies, Shape};
+use crate::types::json::{Number, Syntax};
 
 /// What RESP3 leaves unsaid about the reply to one use of a command.
 #[derive(Debug, Clone, Copy)]
 pub(super) struct Form {
     columns: &'static str,
     form: ReplyForm,
+    /// How the argument after the key is written, if it is a JSON path.
+    path: Syntax,
 }
 
 impl Form {
@@ -18,7 +21,27 @@ impl Form {
             ReplyForm::ListOrNilWith(least) if args.len() >= least => ReplyForm::ListOrNil,
             form => form,
         };
-        Self { columns: (command.columns)(args), form }
+        Self {
+            columns: (command.columns)(args),
+            form,
+            path: args.get(1).map_or(Syntax::Dotted, |path| Syntax::of(path)),
+        }
+    }
+
+    /// The reply as RESP2 has it, where RESP3 differs even in whether it is an error.
+    pub fn settled(&self, reply: Value) -> Value {
+        let (ReplyForm::JsonNumbers, Value::Array(results)) = (self.form, &reply) else {
+            return reply;
+        };
+        let numbers = results.iter().map(|result| match result {
+            Value::Int(number) => Some(number.to_string()),
+            Value::Double(digits) => digits.parse().ok().map(|number| Number::Float(number).to_string()),
+            _ => None,
+        });
+        match numbers_as_json(numbers.collect(), self.path) {
+            Ok(text) => Value::Bulk(text.into()),
+            Err(error) => Value::Error(error.to_string()),
+        }
     }
 
     pub fn write(&self, mut reply: Value, out: &mut Replies) -> Result {
@@ -41,6 +64,9 @@ impl Form {
             {
                 out.labelled(name)?;
                 return self.value(value, 1, out);
+            }
+            (ReplyForm::Wrapped, Value::Array(values)) if let [value] = &values[..] => {
+                return self.value(value, 0, out);
             }
             (ReplyForm::KeyNames, Value::Array(values)) => {
                 let keys = if let [_, Value::Array(page)] = &mut values[..] { page } else { values };
@@ -67,6 +93,9 @@ impl Form {
                 Err(_) => out.bulk(digits),
             },
             Value::Status(text) => out.status(text),
+            Value::Bulk(text) if matches!(self.form, ReplyForm::Json | ReplyForm::JsonNumbers) => {
+                out.json(text)
+            }
             Value::Bulk(bytes) => out.bulk(bytes),
             Value::Text(text) => out.text(text),
             Value::Error(text) => out.error(text, None),

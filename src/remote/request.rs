@@ -4,7 +4,7 @@ use super::errand::{Errand, Route};
 use super::link::{Link, Sent};
 use super::nodes::NodeId;
 use super::reply::Form;
-use super::resp::pack;
+use super::resp::{Value, pack};
 use super::slots::Reach;
 use crate::commands::Command;
 use crate::error::LineOrigin;
@@ -43,6 +43,10 @@ impl Request {
 }
 
 impl Errand for Request {
+    fn receive(&self, link: &mut Link) -> Sent<Value> {
+        link.receive().map(|reply| self.form.settled(reply))
+    }
+
     fn route(&self) -> Route {
         self.node.map_or(Route::Owner(self.reach), Route::Only)
     }

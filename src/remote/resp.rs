@@ -5,8 +5,8 @@
 
 use std::io::{self, BufRead, Read};
 
-/// Far deeper than any reply of Redis, and shallow enough for the stack.
-const DEEPEST: u8 = 32;
+/// Deeper than JSON.RESP of any document, and shallow enough for the stack.
+const DEEPEST: u8 = 140;
 /// A length is believed only up to this, until the data has arrived.
 const TRUSTED_LENGTH: usize = 64 << 10;
 

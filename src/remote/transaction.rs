@@ -180,7 +180,9 @@ impl Transaction<'_> {
         };
         let reply = |(request, left_out): (&Request, &Option<Value>)| match left_out {
             Some(error) => Some(error.clone()),
-            None => values.nth(usize::from(switches(&mut db, request))),
+            None => {
+                values.nth(usize::from(switches(&mut db, request))).map(|reply| request.form.settled(reply))
+            }
         };
         let replies: Option<Vec<_>> = self.requests.iter().zip(self.left_out).map(reply).collect();
         link.db = db;

@@ -53,8 +53,9 @@ mod tag {
     pub const DECIMAL: u8 = 12;
     /// Nothing of its own follows, but a status and then a value do.
     pub const LABELLED: u8 = 13;
+    pub const JSON: u8 = 14;
     /// Plus the shape's number.
-    pub const AGGREGATE: u8 = 14;
+    pub const AGGREGATE: u8 = 15;
 }
 
 #[derive(Debug, Default)]
@@ -126,6 +127,16 @@ impl Replies {
     /// Starts a string of `len` bytes, which calls to [`Self::piece`] then supply.
     pub fn bulk_in_pieces(&mut self, len: u64) -> Result {
         self.header(tag::BULK, len as usize)
+    }
+
+    /// A string that holds JSON, which some formats show as the value that it stands for.
+    pub fn json(&mut self, text: impl AsRef<[u8]>) -> Result {
+        self.bytes(tag::JSON, text.as_ref())
+    }
+
+    /// As [`Self::bulk_in_pieces`], for [`Self::json`].
+    pub fn json_in_pieces(&mut self, len: u64) -> Result {
+        self.header(tag::JSON, len as usize)
     }
 
     pub fn piece(&mut self, bytes: &[u8]) -> Result {

@@ -14,6 +14,8 @@ pub enum Token<'a> {
     Decimal(&'a [u8]),
     Status(&'a [u8]),
     Bulk(&'a [u8]),
+    /// A string that is meant as JSON. A user's own spacing, or a server, can make it invalid.
+    Json(&'a [u8]),
     Text(&'a [u8]),
     Error(&'a [u8], Option<LineOrigin>),
     /// A header; [`Shape::values`] says how many values follow.
@@ -65,7 +67,9 @@ impl<'a> Tokens<'a> {
     /// Reads the next value until it finds a string inside at least `depth` aggregates.
     pub(super) fn has_string(&mut self, depth: u8) -> Result<bool> {
         // A string may be long, so only its tag is read.
-        if depth == 0 && self.look_ahead(|tokens| tokens.reader.next_array())? == [tag::BULK] {
+        if depth == 0
+            && matches!(self.look_ahead(|tokens| tokens.reader.next_array())?, [tag::BULK | tag::JSON])
+        {
             return Ok(true);
         }
         if let Token::Aggregate(shape, len) = self.next_token()? {
@@ -107,6 +111,7 @@ impl<'a> Tokens<'a> {
             tag::DECIMAL => Token::Decimal(self.bytes()?),
             tag::STATUS => Token::Status(self.bytes()?),
             tag::BULK => Token::Bulk(self.bytes()?),
+            tag::JSON => Token::Json(self.bytes()?),
             tag::TEXT => Token::Text(self.bytes()?),
             tag::ERROR => {
                 let place = LineOrigin::from_bytes(self.reader.next_array()?);

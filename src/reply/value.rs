@@ -22,9 +22,11 @@ impl Reply {
             Token::Bool(value) => Self::Int(value.into()),
             Token::Int(value) => Self::Int(value),
             Token::Double(value) => Self::Double(value),
-            Token::Decimal(bytes) | Token::Status(bytes) | Token::Bulk(bytes) | Token::Text(bytes) => {
-                Self::Bytes(bytes.to_vec())
-            }
+            Token::Decimal(bytes)
+            | Token::Status(bytes)
+            | Token::Bulk(bytes)
+            | Token::Json(bytes)
+            | Token::Text(bytes) => Self::Bytes(bytes.to_vec()),
             Token::Error(text, _) => Self::Error(String::from_utf8_lossy(text).into_owned()),
             Token::Aggregate(shape, len) => {
                 let values = (0..shape.values(len)).map(|_| Self::read(tokens));

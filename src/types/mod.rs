@@ -10,6 +10,7 @@ pub mod chunks;
 pub mod geo;
 pub mod hash;
 pub mod hyperloglog;
+pub mod json;
 pub mod list;
 pub mod long_values;
 pub mod set;
@@ -61,7 +62,7 @@ pub fn encoding(db: &mut Reader, key: &[u8]) -> Result<Option<&'static str>> {
         Kind::String => string::encoding(key, &record),
         Kind::List => list::List::open_or_empty(db, key)?.encoding(db)?,
         Kind::Stream => "stream",
-        Kind::Bloom => "raw",
+        Kind::Bloom | Kind::Json => "raw",
         Kind::Set if is_packed && record.variant => "intset",
         Kind::Hash if is_packed && record.variant => "listpackex",
         Kind::Set | Kind::Hash | Kind::SortedSet if is_packed => "listpack",

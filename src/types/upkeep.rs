@@ -5,6 +5,7 @@ use crate::store::{Kind, Reader, Record, Sweeper, Writer, deadline_key};
 use crate::types::Value;
 use crate::types::bloom::Bloom;
 use crate::types::hash::{Field, Hash};
+use crate::types::json::Document;
 use crate::types::list::List;
 use crate::types::set::Set;
 use crate::types::sorted_set::SortedSet;
@@ -25,6 +26,7 @@ pub fn verify_value(db: &mut Reader, record: &Record<&[u8]>) -> Result {
         }
         Kind::Stream => Stream::from_record(record, now)?.verify_long_values(db).map(|_| true)?,
         Kind::Bloom => Bloom::from_record(record, now).map(|_| true)?,
+        Kind::Json => Document::from_record(record, now)?.is_sound(db)?,
     };
     if agrees { Ok(()) } else { Err(Error::damaged("its counts or indexes disagree with its contents")) }
 }

@@ -15,7 +15,7 @@ fn holds_exactly_the_listed_commands_in_their_groups() {
     }
     let declared = GROUPS.iter().flat_map(|group| group.commands().map(|command| (group.name, command.name)));
     assert_eq!(declared.collect::<BTreeSet<_>>(), listed);
-    assert_eq!(commands::all().count(), 216);
+    assert_eq!(commands::all().count(), 240);
 }
 
 #[test]

@@ -10,10 +10,10 @@ use crate::syntax::{self, Part};
 use crate::values::{self, Context, FAMILIES};
 use crate::{Words, words};
 
-/// The commands to compare, each with its group. Bloom filters are a module that this Redis
-/// lacks, and QUIT would end the run.
+/// The commands to compare, each with its group. Bloom filters and JSON are modules that this
+/// Redis lacks, and QUIT would end the run.
 pub fn commands() -> impl Iterator<Item = (&'static str, &'static Command)> {
-    let groups = GROUPS.iter().filter(|group| group.name != "bloom");
+    let groups = GROUPS.iter().filter(|group| !["bloom", "json"].contains(&group.name));
     let all = groups.flat_map(|group| group.commands().map(|command| (group.name, command)));
     all.filter(|(_, command)| command.name != "quit")
 }

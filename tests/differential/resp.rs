@@ -54,7 +54,7 @@ impl Resp {
             Token::Bool(value) => Self::Scalar(b':', u8::from(value).to_string().into()),
             Token::Int(value) => Self::Scalar(b':', value.to_string().into()),
             Token::Double(value) => Self::Scalar(b'$', format_double(value).as_bytes().into()),
-            Token::Decimal(bytes) | Token::Bulk(bytes) | Token::Text(bytes) => {
+            Token::Decimal(bytes) | Token::Bulk(bytes) | Token::Json(bytes) | Token::Text(bytes) => {
                 Self::Scalar(b'$', bytes.into())
             }
             Token::Status(text) => Self::Scalar(b'+', text.into()),

@@ -19,7 +19,7 @@ fn assert_refused(input: impl Into<Vec<u8>>, complaint: &str) {
 fn input_of_neither_format() {
     assert_refused("", "the input is empty");
     assert_refused("set a 1\n", "line 1: this is neither an RDB file nor an rkv export");
-    assert_refused(HEADER.replace('1', "2"), "format version 2");
+    assert_refused(HEADER.replace('1', "3"), "format version 3");
     assert_refused("REDIS0099\u{0}", "RDB version 99");
     Sandbox::new().shell("(yes || true) | rkv import db.redb").code(2);
 }

@@ -5,6 +5,7 @@
 mod candidate;
 mod command_line;
 mod line;
+mod members;
 pub mod names;
 pub mod position;
 pub mod suggest;
@@ -22,8 +23,8 @@ use crate::text::quote::is_control;
 
 /// Print the completion script for a shell
 ///
-/// It completes commands, options, files and keywords, and key names and hash fields from the
-/// file on the line. In bash or zsh, put `eval "$(rkv completions SHELL)"` in the start-up file,
+/// It completes commands, options, files and keywords, and key names, hash fields and JSON paths
+/// from the file on the line. In bash or zsh, put `eval "$(rkv completions SHELL)"` in the start-up file,
 /// after compinit for zsh. In fish, save the script as `~/.config/fish/completions/rkv.fish`. An alias such as
 /// `kv='rkv -f ~/kv.redb'` completes too; in bash, define it before that line.
 #[derive(Debug, clap::Args)]

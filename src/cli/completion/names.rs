@@ -48,7 +48,7 @@ impl Source {
     }
 
     /// A file that is busy, damaged or not rkv's has nothing to offer.
-    fn peek(&self, find: impl FnOnce(&mut Reader) -> Result<Vec<Candidate>>) -> Vec<Candidate> {
+    pub(super) fn peek(&self, find: impl FnOnce(&mut Reader) -> Result<Vec<Candidate>>) -> Vec<Candidate> {
         let found = self.database.peek(|db| {
             db.select(self.db);
             find(db)
@@ -57,9 +57,15 @@ impl Source {
     }
 }
 
+/// The keys of `order` that start with `typed`.
+pub(super) fn in_tree(db: &mut Reader, order: Tree, typed: &[u8]) -> Result<Vec<Candidate>> {
+    Names { order, of: Of::Rows }.starting_with(db, typed, DESCENTS)
+}
+
 enum Of {
     Keys(Option<Kind>),
     Fields,
+    Rows,
 }
 
 struct Names {
@@ -148,12 +154,13 @@ impl Names {
                     names.extend(kind.is_none_or(|kind| kind == record.kind).then(|| name.to_vec()));
                 }
             }
-            Of::Fields => {
+            Of::Fields | Of::Rows => {
                 let mut fields = self.order.cursor(positions, Direction::Forward);
                 while names.len() < most
                     && let Some((name, stored)) = fields.next(db)?
                 {
-                    names.extend(Field::decode(stored)?.is_live(db.now()).then(|| name.to_vec()));
+                    let is_live = matches!(self.of, Of::Rows) || Field::decode(stored)?.is_live(db.now());
+                    names.extend(is_live.then(|| name.to_vec()));
                 }
             }
         }

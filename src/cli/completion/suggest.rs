@@ -1,11 +1,12 @@
 //! What may come next in a Redis command, on a command line and in the shell alike.
 
 use super::candidate::Candidate;
+use super::members;
 use super::names::Source;
 use super::position::Position;
 use crate::cli::catalog::{Catalog, summary};
 use crate::cli::help;
-use crate::commands::{self, CommandId};
+use crate::commands::{self, CommandId, KeyArgs};
 use crate::store::Kind;
 
 /// What may follow `words`, which start with a Redis command's name and have no FILE.
@@ -51,6 +52,14 @@ pub fn arguments(
     };
     let kind = id.group().kind;
     match (placeholder.trim_end_matches(char::is_numeric), args) {
+        // JSON.MGET takes any number of keys before its path.
+        ("key", [key, ..]) if id.command().name == "json.mget" && matches!(typed, [b'$' | b'.', ..]) => {
+            found.extend(members::paths(source, key.as_ref(), typed));
+        }
+        ("path", [first, ..]) if kind == Some(Kind::Json) => {
+            let key = args.last().filter(|_| id.command().keys == KeyArgs::Triples).unwrap_or(first);
+            found.extend(members::paths(source, key.as_ref(), typed));
+        }
         ("key" | "newkey" | "source" | "destination", _) => found.extend(source.keys(kind, typed)),
         ("field", [key, ..]) if kind == Some(Kind::Hash) => found.extend(source.fields(key.as_ref(), typed)),
         _ => {}

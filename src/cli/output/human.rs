@@ -1,5 +1,6 @@
 //! `--no-raw`: replies as redis-cli shows them, but with printable UTF-8 left readable.
 
+use super::document;
 use super::stdout::Stdout;
 use super::values::Digits;
 use crate::error::Result;
@@ -28,6 +29,9 @@ fn value(tokens: &mut Tokens, out: &mut Stdout, indent: usize) -> Result {
         Token::Text(text) => {
             let text = String::from_utf8_lossy(text);
             out.put(text.lines().map(|line| printable(line.as_bytes())).collect::<Vec<_>>().join("\n"))?;
+        }
+        Token::Json(text) if let Some(text) = document::valid(text) => {
+            document::print_indented(text, indent, out)?
         }
         number @ (Token::Int(_) | Token::Bool(_)) => {
             out.put("(integer) ")?;

@@ -3,9 +3,9 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
-use super::info;
 use super::stdout::Stdout;
 use super::values::Digits;
+use super::{document, info};
 use crate::error::Result;
 use crate::reply::{Shape, Token, Tokens};
 
@@ -22,7 +22,10 @@ fn value(tokens: &mut Tokens, out: &mut Stdout) -> Result {
         Token::Bool(value) => out.put(if value { "true" } else { "false" }),
         token @ Token::Double(value) if !value.is_finite() => string(out, digits.plain(token)),
         number @ (Token::Int(_) | Token::Double(_) | Token::Decimal(_)) => out.put(digits.plain(number)),
-        Token::Status(bytes) | Token::Bulk(bytes) | Token::Text(bytes) => string(out, bytes),
+        Token::Json(text) if let Some(text) = document::valid(text) => document::print_on_one_line(text, out),
+        Token::Status(bytes) | Token::Bulk(bytes) | Token::Json(bytes) | Token::Text(bytes) => {
+            string(out, bytes)
+        }
         Token::Error(text, _) => {
             out.put("{\"error\":")?;
             string(out, text)?;

@@ -1,5 +1,6 @@
 //! Printing replies. Each format is one function over their tokens.
 
+mod document;
 mod format;
 mod human;
 mod info;

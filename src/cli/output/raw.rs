@@ -26,12 +26,8 @@ pub fn print(tokens: &mut Tokens, out: &mut Stdout, format: Format, in_script: b
         };
         printed = true;
         let stands_alone = is_lone && !in_script;
-        let is_string = matches!(token, Token::Bulk(_) | Token::Text(_));
-        if format == Format::Lines
-            && !stands_alone
-            && matches!(token, Token::Bulk(_))
-            && could_be_misread(value)
-        {
+        let is_string = matches!(token, Token::Bulk(_) | Token::Json(_) | Token::Text(_));
+        if format == Format::Lines && !stands_alone && could_be_misread(token) {
             out.put(quoted(value))?;
             out.put(end)?;
             continue;
@@ -50,8 +46,14 @@ pub fn print(tokens: &mut Tokens, out: &mut Stdout, format: Format, in_script: b
 
 /// Whether the value would pass for two, or for the quoted form of another.
 #[inline]
-fn could_be_misread(value: &[u8]) -> bool {
-    value.starts_with(b"\"") || memchr::memchr2(b'\n', b'\r', value).is_some()
+fn could_be_misread(token: Token) -> bool {
+    let has_line_break = |value| memchr::memchr2(b'\n', b'\r', value).is_some();
+    match token {
+        Token::Bulk(value) => value.starts_with(b"\"") || has_line_break(value),
+        // Its reader expects JSON's quotes.
+        Token::Json(text) => has_line_break(text),
+        _ => false,
+    }
 }
 
 fn is_text(value: &[u8]) -> bool {

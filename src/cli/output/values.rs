@@ -16,7 +16,11 @@ impl Digits {
     #[inline]
     pub fn plain<'a>(&'a mut self, token: Token<'a>) -> &'a [u8] {
         match token {
-            Token::Bulk(bytes) | Token::Status(bytes) | Token::Text(bytes) | Token::Decimal(bytes) => bytes,
+            Token::Bulk(bytes)
+            | Token::Json(bytes)
+            | Token::Status(bytes)
+            | Token::Text(bytes)
+            | Token::Decimal(bytes) => bytes,
             Token::Int(value) => self.int.format(value).as_bytes(),
             Token::Bool(value) => self.int.format(u8::from(value)).as_bytes(),
             Token::Double(value) => {

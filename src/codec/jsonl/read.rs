@@ -6,7 +6,7 @@ use serde::Deserialize;
 use smallvec::SmallVec;
 
 use super::shapes::{self, Bytes, Double, Id};
-use super::{FORMAT, VERSION, type_name};
+use super::{FIRST_VERSION, FORMAT, JSON_VERSION, type_name};
 use crate::codec::build::check_len;
 use crate::codec::model::{Head, KeyName, Part, Sink};
 use crate::error::{Error, Result};
@@ -81,9 +81,9 @@ impl<R: BufRead> Lines<R> {
     fn header(&mut self) -> Result {
         let line = self.next(HEADER_BYTES)?.ok_or_else(|| Error::usage("the input is empty"))?;
         match serde_json::from_slice(line) {
-            Ok(Header { format, version: VERSION }) if format == FORMAT => Ok(()),
+            Ok(Header { format, version: FIRST_VERSION..=JSON_VERSION }) if format == FORMAT => Ok(()),
             Ok(Header { format, version }) if format == FORMAT => Err(Error::usage(format_args!(
-                "this export has format version {version}, and this rkv reads version {VERSION}"
+                "this export has format version {version}, and this rkv reads versions {FIRST_VERSION} and {JSON_VERSION}"
             ))),
             _ => Err(Error::usage(NOT_AN_EXPORT)),
         }

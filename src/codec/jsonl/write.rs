@@ -6,10 +6,11 @@ use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::shapes::{self, Bytes, Double, Id};
-use super::{FORMAT, VERSION, type_name};
+use super::{FIRST_VERSION, FORMAT, JSON_VERSION, type_name};
 use crate::codec::model::{Head, Part, Sink};
 use crate::error::{Error, Result};
 use crate::spill::spool::Spool;
+use crate::store::Kind;
 
 /// How much of a string goes on one line.
 const PIECE_BYTES: usize = 48 << 10;
@@ -24,6 +25,9 @@ pub struct Writer {
     /// How far `out` holds whole keys, and how many lines that is.
     settled: (u64, u64),
     keys: u64,
+    /// Whether the latest key, and any whole key, is a JSON document.
+    is_json: bool,
+    has_json: bool,
     lines: u64,
     /// The line being made. Its first `shared` bytes start every line of this key.
     line: Vec<u8>,
@@ -50,16 +54,35 @@ fn append(line: &mut Vec<u8>, label: &str, value: &impl Serialize) -> Result {
     serde_json::to_writer(line, value).map_err(Error::unusable)
 }
 
+fn header(version: u64) -> String {
+    format!("{{\"format\":\"{FORMAT}\",\"version\":{version}}}\n")
+}
+
 impl Writer {
     pub fn new() -> Result<Self> {
         let mut out = Spool::default();
-        out.push(format!("{{\"format\":\"{FORMAT}\",\"version\":{VERSION}}}\n").as_bytes())?;
+        out.push(header(FIRST_VERSION).as_bytes())?;
         let (settled, (line, piece)) = ((out.len(), 0), Default::default());
-        Ok(Self { out, settled, keys: 0, lines: 0, line, shared: 0, state: State::Fresh, piece, zeros: 0 })
+        Ok(Self {
+            out,
+            settled,
+            keys: 0,
+            is_json: false,
+            has_json: false,
+            lines: 0,
+            line,
+            shared: 0,
+            state: State::Fresh,
+            piece,
+            zeros: 0,
+        })
     }
 
     pub fn finish(mut self) -> Result<Spool> {
         self.forget_unfinished_key();
+        if self.has_json {
+            self.out.patch(0, header(JSON_VERSION).as_bytes())?;
+        }
         let Self { keys, lines, .. } = self;
         self.out.push(format!("{{\"end\":true,\"keys\":{keys},\"lines\":{lines}}}\n").as_bytes())?;
         Ok(self.out)
@@ -152,6 +175,7 @@ impl Writer {
 impl Sink for Writer {
     fn begin(&mut self, head: Head) -> Result {
         self.forget_unfinished_key();
+        self.is_json = head.kind == Kind::Json;
         append(&mut self.line, "{\"db\":", &head.db.number())?;
         append(&mut self.line, ",\"key\":", &Bytes::of(head.key))?;
         append(&mut self.line, ",\"type\":", &type_name(head.kind))?;
@@ -200,6 +224,7 @@ impl Sink for Writer {
         }
         self.end_line("}\n")?;
         self.keys += 1;
+        self.has_json |= self.is_json;
         self.settled = (self.out.len(), self.lines);
         Ok(())
     }

@@ -14,12 +14,14 @@ const LZF_RATIO: u64 = 88;
 pub struct Input<'s> {
     source: &'s mut dyn BufRead,
     pub position: u64,
+    /// The id of the latest module value, which says what it holds and then how to read it.
+    pub module: u64,
     digest: Digest<'static, u64, Table<16>>,
 }
 
 impl<'s> Input<'s> {
     pub fn new(source: &'s mut dyn BufRead) -> Self {
-        Self { source, position: 0, digest: CRC.digest() }
+        Self { source, position: 0, module: 0, digest: CRC.digest() }
     }
 
     /// The checksum of all that has been read.

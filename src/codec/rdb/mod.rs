@@ -4,6 +4,7 @@
 //! oldest encoding that holds it, so that as many servers as possible load it.
 
 mod input;
+mod json_module;
 mod listpack;
 mod old_packings;
 mod output;
@@ -108,6 +109,16 @@ mod prefix {
     pub const INT_16: u8 = 0xc1;
     pub const INT_32: u8 = 0xc2;
     pub const LZF: u8 = 0xc3;
+}
+
+/// What comes before each thing that a module saves.
+mod module_item {
+    pub const END: u64 = 0;
+    pub const SIGNED: u64 = 1;
+    pub const UNSIGNED: u64 = 2;
+    pub const FLOAT: u64 = 3;
+    pub const DOUBLE: u64 = 4;
+    pub const STRING: u64 = 5;
 }
 
 /// The flags of an entry in a stream's listpack.

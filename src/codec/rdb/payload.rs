@@ -47,6 +47,7 @@ impl<'a> Payload<'a> {
     pub fn parts(mut self, take: Take) -> Result<Remark> {
         let mut input = Input::new(&mut self.body);
         let tag = input.byte()?;
+        read_value::content(&mut input, tag, self.version)?;
         read_value::parts(&mut input, tag, take)
     }
 }

@@ -3,7 +3,7 @@
 use super::input::Input;
 use super::listpack::Items;
 use super::old_packings::{intset, ziplist, zipmap};
-use super::{Version, malformed, read_stream, tag};
+use super::{Version, json_module, malformed, module_item, read_stream, tag};
 use crate::codec::model::{Head, KeyName, Part, Sink, Take};
 use crate::codec::omissions::Omissions;
 use crate::error::{Error, Result};
@@ -38,7 +38,13 @@ pub fn content(input: &mut Input, tag: u8, version: Version) -> Result<Content> 
         | STREAM_WITH_RELEASES => Kind::Stream,
         BLOOM => Kind::Bloom,
         MODULE => {
-            return Ok(Content::Foreign(format!("rkv cannot hold the module type {}", skip_module(input)?)));
+            input.module = input.length()?;
+            if !json_module::is_readable(input.module) {
+                skip_module_data(input)?;
+                let name = module_name(input.module);
+                return Ok(Content::Foreign(format!("rkv cannot hold the module type {name}")));
+            }
+            Kind::Json
         }
         ARRAY => return skip_array(input).map(|()| Content::Foreign("rkv cannot hold an array".to_owned())),
         _ => return Err(unknown(tag)),
@@ -60,8 +66,19 @@ pub fn deliver(
     supply: impl FnOnce(Take) -> Result<Remark>,
 ) -> Result {
     let name = KeyName::of(head.db, head.key);
-    sink.begin(head)?;
-    let remark = supply(&mut |part| sink.part(part)).map_err(|error| name.blame(error))?;
+    // A document is read whole before its one part comes, so one that is past a limit can be left out.
+    let mut waiting = (head.kind == Kind::Json).then_some(head);
+    if waiting.is_none() {
+        sink.begin(head)?;
+    }
+    let supplied = supply(&mut |part| {
+        waiting.take().map_or(Ok(()), |head| sink.begin(head))?;
+        sink.part(part)
+    });
+    let remark = match supplied {
+        Err(Error::Usage(why)) if why == json_module::PAST_LIMITS => return omissions.unsupported(name, why),
+        other => other.map_err(|error| name.blame(error))?,
+    };
     sink.end().map_err(|error| name.blame(error))?;
     remark.map_or(Ok(()), |remark| omissions.note(format_args!("{name}: {remark}")))
 }
@@ -91,6 +108,14 @@ pub fn parts(input: &mut Input, tag: u8, take: Take) -> Result<Remark> {
             packed(Items::listpack(input.string(buffer)?)?, tag, take)?;
         }
         BLOOM => filter(input, buffer, take)?,
+        MODULE => {
+            if input.length()? != module_item::STRING {
+                return Err(malformed("a JSON document"));
+            }
+            input.string(buffer)?;
+            skip_module_data(input)?;
+            take(Part::Bytes(json_module::decode(input.module, buffer)?.as_bytes()))?;
+        }
         _ => return read_stream::parts(input, tag, take),
     }
     Ok(None)
@@ -178,22 +203,24 @@ fn text_score(input: &mut Input) -> Result<f64> {
 
 /// Passes over a module's id and data, and returns the name of its type.
 pub fn skip_module(input: &mut Input) -> Result<String> {
-    const ALPHABET: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
-    // Nine characters of six bits, then ten bits of version.
     let id = input.length()?;
-    skip_module_data(input)?;
-    Ok((1..=9).map(|place| char::from(ALPHABET[(id >> (64 - 6 * place)) as usize & 63])).collect())
+    skip_module_data(input).map(|()| module_name(id))
 }
 
-/// Each thing that a module saves has its kind before it, and a 0 ends them.
+/// An id has nine characters of six bits, then ten bits of version.
+fn module_name(id: u64) -> String {
+    const ALPHABET: &[u8; 64] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+    (1..=9).map(|place| char::from(ALPHABET[(id >> (64 - 6 * place)) as usize & 63])).collect()
+}
+
 fn skip_module_data(input: &mut Input) -> Result {
     loop {
         match input.length()? {
-            0 => return Ok(()),
-            1 | 2 => input.skip_lengths(1)?,
-            3 => input.skip(4)?,
-            4 => input.skip(8)?,
-            5 => input.skip_string()?,
+            module_item::END => return Ok(()),
+            module_item::SIGNED | module_item::UNSIGNED => input.skip_lengths(1)?,
+            module_item::FLOAT => input.skip(4)?,
+            module_item::DOUBLE => input.skip(8)?,
+            module_item::STRING => input.skip_string()?,
             _ => return Err(malformed("a module's data")),
         }
     }

@@ -2,7 +2,7 @@
 
 use super::listpack::Listpack;
 use super::output::Output;
-use super::{Version, prefix, tag, write_stream};
+use super::{Version, json_module, module_item, prefix, tag, write_stream};
 use crate::codec::model::Part;
 use crate::codec::stored;
 use crate::error::Result;
@@ -10,6 +10,7 @@ use crate::store::{Kind, Millis, Reader, Record, Rows};
 use crate::types::Value;
 use crate::types::bloom::Bloom;
 use crate::types::hash::Hash;
+use crate::types::json::Document;
 use crate::types::stream::Stream;
 use crate::types::string::Str;
 
@@ -84,6 +85,7 @@ impl Plan {
                 };
                 needing(Self::new(tag, version), why)
             }
+            Kind::Json => plain(tag::MODULE),
             Kind::Bloom => Err("Redis cannot load rkv's Bloom filters"),
         })
     }
@@ -96,6 +98,7 @@ impl Plan {
         }
         match record.kind {
             Kind::String => return string(db, &Str::from_record(record, now)?, out),
+            Kind::Json => return document(db, &Document::from_record(record, now)?, out),
             Kind::Stream => {
                 return write_stream::write(db, &Stream::from_record(record, now)?, self.tag, out);
             }
@@ -127,7 +130,7 @@ impl Plan {
                 }
             }
             Part::Block(number, bits) => out.length(number.into()).and_then(|()| out.string(bits)),
-            // A filter's shape has been written above, and strings and streams do not come this way.
+            // A filter's shape has been written above, and strings, documents and streams do not come this way.
             Part::Filter(_)
             | Part::Bytes(_)
             | Part::Entry(..)
@@ -163,6 +166,13 @@ fn packed_hash(db: &mut Reader, record: &Record<&[u8]>, out: &mut Output) -> Res
         items.int(field.deadline.unwrap_or(0));
     }
     out.string(&Listpack::join(&[&items]))
+}
+
+fn document(db: &mut Reader, document: &Document, out: &mut Output) -> Result {
+    out.length(json_module::TEXT_ID)?;
+    out.length(module_item::STRING)?;
+    out.string(document.text(db)?.as_bytes())?;
+    out.length(module_item::END)
 }
 
 fn string(db: &mut Reader, string: &Str, out: &mut Output) -> Result {

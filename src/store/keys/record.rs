@@ -38,6 +38,7 @@ kinds! {
     Hash = "hash",
     Stream = "stream",
     Bloom = "MBbloom--",
+    Json = "ReJSON-RL",
 }
 
 impl Kind {

@@ -32,6 +32,12 @@ impl Info {
         Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
     }
 
+    /// Whether it has RedisJSON, or Valkey's module, which loads the same payloads.
+    fn has_json(&self) -> bool {
+        let is_json = |module: &str| matches!(module.split(',').next(), Some("name=ReJSON" | "name=json"));
+        self.fields().any(|(field, module)| field == "module" && is_json(module))
+    }
+
     /// The newest RDB version that it is sure to load. Valkey also calls itself Redis 7.2.
     fn rdb_version(&self) -> Version {
         match (self.release("valkey_version"), self.release("redis_version").unwrap_or_default()) {

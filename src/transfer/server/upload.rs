@@ -12,7 +12,7 @@ use crate::error::{Error, LineOrigin, Result};
 use crate::limits::{DATABASES, VALUE_BYTES};
 use crate::reply::{Replies, Token};
 use crate::spill::spool::Spool;
-use crate::store::{DbIndex, Reader, Record};
+use crate::store::{DbIndex, Kind, Reader, Record};
 use crate::sys::signals;
 use crate::transfer::Selection;
 use crate::transfer::import::already_exists;
@@ -27,12 +27,12 @@ pub fn upload(
     replace: bool,
     omissions: &mut Omissions,
 ) -> Result<u64> {
-    let (version, mut has_database) = (Info::of(target)?.rdb_version(), [false; DATABASES]);
+    let (info, mut has_database) = (Info::of(target)?, [false; DATABASES]);
     for db in DbIndex::all() {
         staged.select(db);
         has_database[db.number()] = staged.key_count()? > 0 && select(target, db)?;
     }
-    let server = Capacity { version, has_database };
+    let server = Capacity { version: info.rdb_version(), has_json: info.has_json(), has_database };
 
     let (mut queue, mut total) = (Queue::default(), 0);
     Selection::default().walk(staged, "checking", |staged, key, record| {
@@ -75,6 +75,7 @@ pub fn upload(
 /// What a server can hold.
 struct Capacity {
     version: Version,
+    has_json: bool,
     has_database: [bool; DATABASES],
 }
 
@@ -83,6 +84,9 @@ impl Capacity {
     fn payload(&self, db: &mut Reader, record: &Record<&[u8]>) -> Result<Result<Spool, &'static str>> {
         if !self.has_database[db.selected().number()] {
             return Ok(Err("the server lacks that database"));
+        }
+        if record.kind == Kind::Json && !self.has_json {
+            return Ok(Err("the server lacks the JSON module"));
         }
         let payload = match Plan::choose(db, record, self.version)? {
             Ok(plan) => rdb::dump(db, record, plan)?,

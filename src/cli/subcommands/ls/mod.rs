@@ -2,11 +2,12 @@
 
 mod preview;
 
-use self::preview::{Preview, Question, questions};
+use self::preview::{PREVIEW_BYTES, Preview, Question, questions};
 use crate::cli::options::Options;
 use crate::cli::output::{Format, Printer, print_text, tsv_field};
 use crate::cli::selection::{Selection, pipeline};
 use crate::cli::status::Status;
+use crate::codec::jsonl;
 use crate::commands::{self, Handler};
 use crate::engine::{Batch, Target};
 use crate::error::{Error, LineOrigin, Result};
@@ -14,6 +15,8 @@ use crate::reply::{Replies, Reply, Shape};
 use crate::store::{Kind, Millis, Reader, Record};
 use crate::sys::progress_bar::ProgressBar;
 use crate::text::quote::printable;
+use crate::types::Value;
+use crate::types::json::Document;
 
 const COLUMNS: &str = "key type length ttl preview";
 const KEYS_A_PIPELINE: usize = 1000;
@@ -80,6 +83,11 @@ fn preview_in_file(
     if record.kind == Kind::String && record.trees.is_empty() {
         return Ok(Preview::of_string(record.bytes));
     }
+    // No command gives just the start of a document.
+    if record.kind == Kind::Json {
+        let document = Document::from_record(record, db.now())?;
+        return Ok(Preview::of_document(document.root(), &document.start(db, PREVIEW_BYTES)?));
+    }
     let ask = |question @ (name, _): &Question| {
         let Some(Handler::Read(handler)) = commands::find(name.as_bytes()).map(|command| command.handler)
         else {
@@ -117,7 +125,11 @@ fn list_from_server(server: &mut dyn Target, names: &[Vec<u8>], listing: &mut Li
         let answers: Vec<Reply> =
             all_answers.by_ref().take(kind.map_or(0, |kind| questions(kind).len())).collect();
         match answers.iter().find(|answer| matches!(answer, Reply::Error(_))) {
-            Some(Reply::Error(error)) if error.starts_with("WRONGTYPE") => continue,
+            Some(Reply::Error(error))
+                if error.starts_with("WRONGTYPE") || error.ends_with("wrong Redis type") =>
+            {
+                continue;
+            }
             Some(Reply::Error(error)) => return Err(Error::prefixed(error)),
             _ => {}
         }
@@ -136,7 +148,8 @@ struct Listing {
 impl Listing {
     fn add(&mut self, key: &[u8], type_name: &str, left: Option<Millis>, preview: &Preview) -> Result {
         self.rows += 1;
-        let type_name = if type_name == Kind::Bloom.name() { "bloom" } else { type_name };
+        let type_name =
+            Kind::from_name(type_name.as_bytes()).map_or(type_name, |kind| jsonl::type_name(kind));
         // Rounded as TTL rounds it.
         let seconds = left.map(|left| left.saturating_add(500) / 1000);
         let out = &mut self.out;

@@ -5,10 +5,11 @@ use crate::reply::Reply;
 use crate::store::Kind;
 use crate::text::number::format_double;
 use crate::text::quote::printable;
+use crate::types::json::Item;
 
 const PREVIEW_COLUMNS: usize = 60;
 /// More than enough to fill a preview, at four bytes a character.
-const PREVIEW_BYTES: usize = 256;
+pub const PREVIEW_BYTES: usize = 256;
 
 /// A command's name, and its arguments after the key.
 pub type Question = (&'static str, &'static [&'static str]);
@@ -23,6 +24,7 @@ pub fn questions(kind: Kind) -> &'static [Question] {
         Kind::Hash => &[("hlen", &[]), ("hscan", &["0"])],
         Kind::Stream => &[("xlen", &[]), ("xrevrange", &["+", "-", "count", "1"])],
         Kind::Bloom => &[("bf.card", &[])],
+        Kind::Json => &[("json.get", &[])],
     }
 }
 
@@ -38,8 +40,18 @@ impl Preview {
         Self::new(Some(value.len() as i64), start_of(value), false)
     }
 
+    /// From a document's outermost value, and the start of its text.
+    pub fn of_document(root: &Item, start: &str) -> Self {
+        let length = if root.kind().is_container() { root.length() } else { 1 };
+        Self::new(Some(length as i64), start_of(start.as_bytes()), false)
+    }
+
     /// From the replies to [`questions`].
     pub fn from_answers(kind: Kind, answers: &[Reply]) -> Self {
+        if let (Kind::Json, [Reply::Bytes(text)]) = (kind, answers) {
+            let text = String::from_utf8_lossy(text);
+            return Self::of_document(&Item::Packed((*text).into()), &text);
+        }
         let length = answers.first().and_then(Reply::as_int);
         let Some(sample) = answers.get(1) else {
             return Self { length, ..Self::default() };
