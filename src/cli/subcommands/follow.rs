@@ -82,6 +82,7 @@ fn reading<'k>(key: &'k [u8], type_name: &[u8]) -> Result<(&'static str, Vec<&'k
         Some(Kind::SortedSet) => ("zrange", &["0", "-1", "withscores"]),
         Some(Kind::Hash) => ("hgetall", &[]),
         Some(Kind::Stream) => ("xrange", &["-", "+"]),
+        Some(Kind::Json) => ("json.get", &[]),
         Some(Kind::Bloom) | None => {
             let (key, kind) = (printable(key), printable(type_name));
             return Err(Error::usage(format_args!("{key} is of type {kind}, which has no value to print")));
