@@ -145,7 +145,7 @@ impl<'t> Disk<'t> {
             None => disk.refuse_loss()?,
         }
         // Its writer has finished since the header was read, or died before or after its flush.
-        if let Some(needed) = disk.log.unflushed()
+        if let Some(needed) = disk.log.needed_mark()
             && !Header::read_now(device).is_ok_and(|now| now.is_some_and(|now| now.mark >= needed))
         {
             unless_read_only(device.flush_data()).map_err(failure)?;

@@ -52,10 +52,22 @@ pub struct Tape {
     pub steps: Vec<Step>,
     /// After this many steps, every other fails with this error number.
     pub fails_after: Option<(usize, i32)>,
+    /// After this many steps, the next fails with this error number. If that is a flush, the
+    /// writes that it should have covered never reach the disk, as on Linux.
+    pub fails_once: Option<(usize, i32)>,
+    lost: Range<usize>,
     /// Every lock fails with this error number.
     pub refuses_locks: Option<i32>,
     /// How long a flush takes, during which other threads go on.
     pub flush_time: Duration,
+}
+
+impl Tape {
+    /// How many steps have been flushed once `count` have been taken.
+    fn flushed_by(&self, count: usize) -> usize {
+        let covered = |step: &Step| if let Step::Flush(covered) = step { *covered } else { 0 };
+        self.steps[..count].iter().map(covered).max().unwrap_or(0)
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -102,10 +114,11 @@ impl Recorder {
     /// What is left if the power fails after `count` steps: all that was flushed, and some of
     /// the later sectors, in any order.
     pub fn after_cut(&self, count: usize, rng: &mut Rng) -> Vec<u8> {
-        let covered = |step: &Step| if let Step::Flush(covered) = step { *covered } else { 0 };
-        let flushed = self.tape().steps[..count].iter().map(covered).max().unwrap_or(0);
-        let mut bytes = self.after_kill(flushed);
-        let mut parts: Vec<Step> = self.tape().steps[flushed..count].iter().flat_map(Step::sectors).collect();
+        let tape = self.tape();
+        let (flushed, mut bytes) = (tape.flushed_by(count), tape.first.clone());
+        let kept_steps = (0..flushed).filter(|step| !tape.lost.contains(step));
+        kept_steps.for_each(|step| tape.steps[step].apply(&mut bytes));
+        let mut parts: Vec<Step> = tape.steps[flushed..count].iter().flat_map(Step::sectors).collect();
         rng.shuffle(&mut parts);
         // Losing little, and losing much, are where faults hide.
         let kept = [parts.len().saturating_sub(1), 1, rng.usize(..=parts.len())][rng.usize(..3)];
@@ -115,7 +128,14 @@ impl Recorder {
 
     fn take(&self, step: Step, perform: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
         let mut tape = self.tape();
-        if let Some((_, errno)) = tape.fails_after.filter(|(count, _)| tape.steps.len() >= *count) {
+        let now = tape.steps.len();
+        if let Some((_, errno)) = tape.fails_once.take_if(|(count, _)| now >= *count) {
+            if matches!(step, Step::Flush(_)) {
+                tape.lost = tape.flushed_by(now)..now;
+            }
+            return Err(io::Error::from_raw_os_error(errno));
+        }
+        if let Some((_, errno)) = tape.fails_after.filter(|(count, _)| now >= *count) {
             return Err(io::Error::from_raw_os_error(errno));
         }
         perform().map(|()| tape.steps.push(step))

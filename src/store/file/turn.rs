@@ -41,7 +41,7 @@ pub struct Turn<'p> {
     pub(super) header: RefCell<Header>,
     pub(super) patience: Patience,
     /// Other writers' records that this one has seen, and that may not be on disk yet.
-    pub(super) unflushed: Cell<Option<Mark>>,
+    pub(super) unflushed: Cell<Option<Tail>>,
 }
 
 impl<'p> Turn<'p> {
@@ -131,7 +131,10 @@ impl<'p> Turn<'p> {
             Some(Commit::Redb { generation, cleanup }) => self.commit_redb(generation, cleanup),
             None => {
                 self.close_redb();
-                self.unflushed.get().map_or(Ok(()), |mark| self.flush(mark))
+                self.unflushed.take().map_or(Ok(()), |tail| {
+                    self.device().store(self.offset_of(&tail)?, &tail.bytes).map_err(failure)?;
+                    self.flush(&tail)
+                })
             }
         };
         // Closing the file would do as well, unless another thread has just forked.
@@ -139,27 +142,46 @@ impl<'p> Turn<'p> {
         finished
     }
 
+    fn offset_of(&self, tail: &Tail) -> Result<u64> {
+        Ok(self.log_start()? + tail.start as u64)
+    }
+
+    fn file_has(&self, tail: &Tail) -> Result<bool> {
+        let mut found = vec![0; tail.bytes.len()];
+        self.device().fill(self.offset_of(tail)?, &mut found).map_err(failure)?;
+        Ok(found == tail.bytes)
+    }
+
     fn append(&self, tail: &Tail) -> Result {
-        let (device, offset) = (self.device(), self.log_start()? + tail.start as u64);
+        let (device, offset) = (self.device(), self.offset_of(tail)?);
         // While this is held, readers leave the record out.
         let flushing = locks::flushing(tail.mark.generation, tail.mark.end);
         locks::try_lock(device, flushing, LockKind::Shared)?;
         if let Err(error) = device.store(offset, &tail.bytes) {
             // A part of a record counts for nothing, unless the rest happened to be there already.
-            let mut found = vec![0; tail.bytes.len()];
-            if device.fill(offset, &mut found).is_ok() && found != tail.bytes {
+            if self.file_has(tail) == Ok(false) {
                 return Err(failure(error));
             }
             return Err(in_doubt(failure(error)));
         }
-        self.flush(tail.mark).map_err(in_doubt)
+        self.flush(tail).map_err(in_doubt)
     }
 
     /// Lets the next writer in first, so that flushes overlap.
-    fn flush(&self, mark: Mark) -> Result {
+    fn flush(&self, tail: &Tail) -> Result {
         locks::unlock(self.device(), locks::TURN)?;
-        self.device().flush_data().map_err(failure)?;
-        self.mark(mark);
+        self.device().flush_data().map_err(failure).inspect_err(|_| _ = self.write_again(tail))?;
+        self.mark(tail.mark);
+        Ok(())
+    }
+
+    /// After a failed flush, so that the flush of a reader who finds these records is a real one.
+    fn write_again(&self, tail: &Tail) -> Result {
+        wait_for_turn(self.device(), self.patience.after_commit(), || ())?;
+        // After a fold their place may belong to newer records.
+        if self.file_has(tail)? {
+            self.device().store(self.offset_of(tail)?, &tail.bytes).map_err(failure)?;
+        }
         Ok(())
     }
 
@@ -176,18 +198,16 @@ impl<'p> Turn<'p> {
         let Some(session) = self.session.get_mut() else {
             return Err(Error::unusable("there is no transaction to commit"));
         };
-        session.commit().inspect_err(|_| self.close_redb())?;
+        session.commit().inspect_err(|_| _ = self.close_redb())?;
         self.mark(Mark { generation, end: 0 });
         let shrunk = match self.session.get_mut() {
             Some(session) if cleanup == Cleanup::Shrink => session.shrink(patience.after_commit()),
             _ => Ok(()),
         };
-        let part = self.session.get().map(|session| session.part.clone());
-        self.close_redb();
         // Whatever these two run into, the commit stands and the file is sound.
-        let moved = part.and_then(|part| part.short_len());
+        let short_len = self.close_redb();
         let moved =
-            moved.map_or(Ok(()), |len| upgrade::move_log(self.device(), len, patience.after_commit()));
+            short_len.map_or(Ok(()), |len| upgrade::move_log(self.device(), len, patience.after_commit()));
         match cleanup {
             Cleanup::None => Ok(()),
             Cleanup::Shrink => shrunk.and(moved).and_then(|()| self.erase()),
@@ -199,11 +219,18 @@ impl<'p> Turn<'p> {
         }
     }
 
-    fn close_redb(&mut self) {
-        // A write that filled the disk leaves its pages in the file. A clean close cuts them off.
-        if self.session.take().is_some_and(|session| session.ran_out_of_space()) {
+    /// Gives the length of redb's part, if redb closed cleanly and that ends before the log.
+    fn close_redb(&mut self) -> Option<u64> {
+        let session = self.session.take()?;
+        let (part, ran_out_of_space) = (session.part.clone(), session.ran_out_of_space());
+        drop(session);
+        if ran_out_of_space {
+            // A write that filled the disk leaves its pages in the file. A clean close cuts them off.
             let _ = self.open_redb();
+            return None;
         }
+        let is_clean = |header: Header| RedbHeader(header.redb).is_clean();
+        part.short_len().filter(|_| Header::read_now(self.device()).ok().flatten().is_some_and(is_clean))
     }
 
     /// Zeroes the log, which is empty, and all that redb does not use.

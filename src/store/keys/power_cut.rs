@@ -166,6 +166,42 @@ fn a_reader_flushes_what_a_killed_writer_left_before_it_tells() {
 }
 
 #[test]
+fn a_record_whose_flush_failed_is_written_again_before_anyone_tells_of_it() {
+    for (intent, then_dies) in [(Intent::TryReading, false), (Intent::Write, true)] {
+        let bench = Bench::at_version(1);
+        let recorder = Recorder::starting_from(bench.bytes());
+        recorder.tape().fails_once = Some((1, libc::EIO));
+        recorder.tape().fails_after = then_dies.then_some((1, libc::EIO));
+        assert_eq!(recorder.during(|| bench.write()).unwrap_err().exit_status(), 4);
+        recorder.tape().fails_after = None;
+        let told = recorder.during(|| bench.database.transact(intent, |db| stored_version(db)));
+        assert_eq!(told.unwrap().value, 2);
+        assert_eq!(bench.version_in(&recorder.after_cut(recorder.now(), &mut Rng::with_seed(3))), 2);
+    }
+}
+
+#[test]
+fn one_failure_while_an_upgraded_file_shrinks_leaves_it_sound() {
+    let bench = Bench::in_format_1();
+    fs::File::options().write(true).open(&bench.database.path).unwrap().set_len(1 << 20).unwrap();
+    bench.write().unwrap();
+    let start = bench.bytes();
+    for errno in [libc::ENOSPC, libc::EIO] {
+        for count in 0.. {
+            fs::write(&bench.database.path, &start).unwrap();
+            let recorder = Recorder::starting_from(start.clone());
+            recorder.tape().fails_once = Some((count, errno));
+            let shrunk = recorder.during(|| bench.write_with(|disk| disk.shrink_after_commit()));
+            let next = bench.write_with(|disk| disk.erase_after_commit());
+            assert!(next == Ok(3) || next == Ok(2) && shrunk.is_err(), "step {count}: {next:?}");
+            if recorder.now() < count {
+                break;
+            }
+        }
+    }
+}
+
+#[test]
 fn an_upgrade_and_the_move_of_its_log_survive_a_kill_or_a_cut_at_any_step() {
     let bench = Bench::in_format_1();
     let recorder = Recorder::starting_from(bench.bytes());

@@ -36,9 +36,11 @@ pub struct Log {
     pub has_lost_commits: bool,
 }
 
-/// The end of a log that has gained a record.
+/// The end of a log, from the last position that is known to be durable.
+///
+/// All of it is written before a flush, other writers' records too. If their own flush failed,
+/// the system may think them clean, and would not write them with the next one.
 pub struct Tail {
-    /// From the last position that is known to be durable.
     pub bytes: Vec<u8>,
     pub start: usize,
     /// What to mark once it has been flushed.
@@ -51,8 +53,15 @@ fn weight(len: usize) -> usize {
 
 impl Log {
     /// The mark that would vouch for all the records, if the file's does not.
-    pub fn unflushed(&self) -> Option<Mark> {
+    pub fn needed_mark(&self) -> Option<Mark> {
         (self.end > self.durable).then_some(Mark { generation: self.generation, end: self.end })
+    }
+
+    /// The records that are not known to be durable, if there are any.
+    pub fn unflushed(&self) -> Option<Tail> {
+        let tail =
+            |mark| Tail { bytes: self.bytes[self.durable..self.end].to_vec(), start: self.durable, mark };
+        self.needed_mark().map(tail)
     }
 
     fn changes_within(&self, rows: RangeInclusive<u128>) -> &[Change] {
@@ -116,9 +125,6 @@ impl Log {
     }
 
     /// Finishes the record being made, which must have a change.
-    ///
-    /// The tail repeats the records that are not known to be durable. If their own flush failed,
-    /// the system may think them clean, and would not write them with the next flush.
     pub fn seal(mut self) -> Tail {
         record::seal(&mut self.bytes, self.end, self.generation, self.last_checksum);
         let mark = Mark { generation: self.generation, end: self.bytes.len() };
