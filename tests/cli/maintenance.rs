@@ -208,7 +208,7 @@ fn compact_finishes_among_readers_and_never_leaves_the_file_larger() {
     sandbox.rkv(&["compact", DB]).assert().success();
     let (database, size) = (Database::new(sandbox.path(DB)), || sandbox.path(DB).metadata().unwrap().len());
     let before = size();
-    // A reader that never ends is a refusal before anything has grown.
+    // A reader that never ends is a refusal, and what had grown is given back.
     database.read(|_| Ok(sandbox.rkv(&["--timeout", "0.2", "compact", DB]).assert().code(3))).unwrap();
     assert_eq!(size(), before);
     let is_done = AtomicBool::new(false);

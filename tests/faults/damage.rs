@@ -214,6 +214,21 @@ fn no_flip_in_an_acknowledged_commit_takes_the_file_back_in_time() {
 }
 
 #[test]
+fn damage_that_covers_the_mark_and_the_log_is_no_step_back_in_time() {
+    let (sandbox, sound) = with_logged_commits();
+    for (filler, end, saved) in
+        [(0, LOG.start + 512, "first"), (0x5a, LOG.start + 512, "first"), (0, 2048, "third")]
+    {
+        let mut bytes = sound.clone();
+        bytes[LAYOUT_AND_MARK[1]..end].fill(filler);
+        std::fs::write(sandbox.path(DB), bytes).unwrap();
+        sandbox.run("get a").code(3);
+        sandbox.rkv(&["check", DB]).assert().code(3);
+        sandbox.rkv(&["export", "--salvage", DB]).assert().stdout(contains(saved));
+    }
+}
+
+#[test]
 fn salvage_goes_back_to_before_a_damaged_commit_and_says_so() {
     let (sandbox, sound) = with_logged_commits();
     // The last byte is the manifest's. A record's length follows its generation.

@@ -70,7 +70,7 @@ impl NewFile {
         };
         flush_name(&file, &self.path).map_err(in_doubt)?;
         // Without the mark, others flush the name for themselves.
-        let _ = header::advance_mark(&file, FIRST_MARK, patience);
+        let _ = header::advance_mark(&file, FIRST_MARK);
         Ok(Published::InPlace)
     }
 

@@ -7,7 +7,7 @@ use std::ops::{Deref, RangeInclusive};
 use std::path::Path;
 
 use super::create::FIRST_MARK;
-use super::device::{LockKind, failure, unless_read_only};
+use super::device::{failure, unless_read_only};
 use super::header::{FORMAT_VERSION, Header, REDB_HEADER_BYTES};
 use super::locks;
 use super::log::{Log, LogCopy, MOST_CHANGES, Scrutiny};
@@ -85,7 +85,7 @@ fn generation_of(table: &Table) -> Result<u64> {
 
 /// A new file's maker marks it once its name is on disk. Until then a power cut could take it away.
 fn secure_name(file: &OpenFile, path: &Path, header: &Header, generation: u64) -> Result {
-    if generation != FIRST_MARK.generation || header.mark >= FIRST_MARK {
+    if generation != FIRST_MARK.generation || header.mark >= Some(FIRST_MARK) {
         return Ok(());
     }
     unless_read_only(flush_name(&file.file, path)).map_err(failure)
@@ -113,7 +113,7 @@ impl<'t> Disk<'t> {
                 return Ok(Self::absent());
             };
             let device = &*file.device;
-            let copy = LogCopy::read(device, &header)?;
+            let copy = LogCopy::read(device, &header, patience)?;
             let table = open_snapshot(file.redb_part(&header), patience)?;
             // Asked with the snapshot in hand, so that a compaction either sees it or is seen.
             if !locks::is_locked(device, locks::NO_READERS)? {
@@ -146,7 +146,7 @@ impl<'t> Disk<'t> {
         }
         // Its writer has finished since the header was read, or died before or after its flush.
         if let Some(needed) = disk.log.needed_mark()
-            && !Header::read_now(device).is_ok_and(|now| now.is_some_and(|now| now.mark >= needed))
+            && !Header::read_now(device).is_ok_and(|now| now.is_some_and(|now| now.mark >= Some(needed)))
         {
             unless_read_only(device.flush_data()).map_err(failure)?;
         }
@@ -163,7 +163,7 @@ impl<'t> Disk<'t> {
             return Ok(Self { table: turn.session()?.table()?, turn: Some(turn), ..Self::absent() });
         };
         let header = turn.header.borrow().clone();
-        let copy = LogCopy::read(turn.device(), &header)?;
+        let copy = LogCopy::read(turn.device(), &header, turn.patience)?;
         // After a crash only recovery can say which of redb's commits is the latest.
         let is_clean = RedbHeader(header.redb).is_clean();
         let table = match spare.filter(|spare| Some(spare.origin) == Origin::of(&turn.file, &header)) {
@@ -301,16 +301,8 @@ impl<'t> Disk<'t> {
         self.leave_log()
     }
 
-    /// Has the commit shrink the file too. redb moves pages only while nobody reads, so this keeps
-    /// new readers away and waits for the others, before anything has made the file larger.
+    /// Has the commit shrink the file too.
     pub fn shrink_after_commit(&mut self) -> Result {
-        let (device, patience) = self.turn().map(|turn| (turn.device(), turn.patience))?;
-        if !self.is_in_redb() {
-            // This transaction's own snapshot would count as a reader.
-            self.table = Table::Closed;
-        }
-        locks::lock(device, locks::NO_READERS, LockKind::Exclusive, patience)?;
-        locks::wait_until_free(device, locks::readers_before(u64::MAX), patience)?;
         self.cleanup = Cleanup::Shrink;
         self.leave_log()
     }

@@ -3,6 +3,7 @@
 //! Each of the three has a sector to itself, since a disk writes a sector whole or not at all.
 
 use std::ops::Range;
+use std::time::Duration;
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -44,8 +45,8 @@ pub struct Header {
     pub redb: [u8; REDB_HEADER_BYTES],
     /// Where the log is in the file. Format 1 has none.
     pub log: Option<Range<u64>>,
-    /// One that fails its checksum vouches for nothing, and so is the default.
-    pub mark: Mark,
+    /// `None` if it fails its checksum.
+    pub mark: Option<Mark>,
 }
 
 impl Header {
@@ -80,9 +81,22 @@ impl Header {
         redb.copy_from_slice(&start[..REDB_HEADER_BYTES]);
         redb[..MAGIC.len()].copy_from_slice(&REDB_MAGIC);
         let log = has_log.then(|| log_place(&start[LAYOUT_AT..])).transpose()?;
-        let mark = decode(&start[MARK_AT..]).filter(|_| has_log);
-        let mark = mark.map(|[generation, end, _]| Mark { generation, end: end as usize });
-        Ok(Some(Self { redb, log, mark: mark.unwrap_or_default() }))
+        let mark = match has_log {
+            true => {
+                decode(&start[MARK_AT..]).map(|[generation, end, _]| Mark { generation, end: end as usize })
+            }
+            false => Some(Mark::default()),
+        };
+        Ok(Some(Self { redb, log, mark }))
+    }
+
+    /// The mark, or `None` if it is damaged. A read that overlapped its write is repeated.
+    pub fn sound_mark(&self, device: &dyn Device, patience: Patience) -> Result<Option<Mark>> {
+        if self.mark.is_some() {
+            return Ok(self.mark);
+        }
+        let again = || Ok(Self::read_now(device)?.and_then(|header| header.mark));
+        locks::holding(device, locks::MARK, LockKind::Shared, patience.for_a_moment(), again)
     }
 
     pub fn format_version(&self) -> u32 {
@@ -112,15 +126,31 @@ pub fn write_layout(device: &dyn Device, start: u64) -> Result<Range<u64>> {
     Ok(log)
 }
 
+/// Makes a file's first log, with a mark that vouches for nothing yet.
+pub fn start_log(device: &dyn Device, start: u64) -> Result<Range<u64>> {
+    write_mark(device, Mark::default()).and_then(|()| write_layout(device, start))
+}
+
+pub fn write_mark(device: &dyn Device, mark: Mark) -> Result {
+    device.store(MARK_AT as u64, &encode([mark.generation, mark.end as u64, 0])).map_err(failure)
+}
+
 /// Records what a flush has made durable. The mark itself reaches the disk with a later flush.
-pub fn advance_mark(device: &dyn Device, mark: Mark, patience: Patience) -> Result {
-    locks::holding(device, locks::MARK, LockKind::Exclusive, patience.after_commit(), || {
-        // Flushes overlap, so a later commit may have been marked already.
-        if Header::read_now(device)?.is_some_and(|header| header.mark < mark) {
-            device.store(MARK_AT as u64, &encode([mark.generation, mark.end as u64, 0])).map_err(failure)?;
-        }
-        Ok(())
-    })
+pub fn advance_mark(device: &dyn Device, mark: Mark) -> Result {
+    // The commit stands without it, so a stopped process that holds the lock is not waited for.
+    locks::holding(
+        device,
+        locks::MARK,
+        LockKind::Exclusive,
+        Patience::new(Duration::ZERO).after_commit(),
+        || {
+            // Flushes overlap, so a later commit may have been marked already.
+            if Header::read_now(device)?.is_some_and(|header| header.mark < Some(mark)) {
+                write_mark(device, mark)?;
+            }
+            Ok(())
+        },
+    )
 }
 
 fn encode(numbers: [u64; 3]) -> Vec<u8> {

@@ -8,7 +8,7 @@ pub mod create;
 pub mod device;
 pub mod disk;
 pub mod file_status;
-mod header;
+pub mod header;
 pub mod locks;
 mod log;
 pub mod open;

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use super::device::{Device, device_for};
 use super::file_status::FileStatus;
 use super::header::Header;
+use super::locks;
 use super::paths::{folder_of, followed};
 use super::patience::Patience;
 use super::redb::{RedbPart, verify_pages};
@@ -80,6 +81,8 @@ fn could_be_made(path: &Path) -> bool {
 
 /// Has redb verify all of its pages.
 pub fn verify_redb(path: &Path, patience: Patience) -> Result {
-    OpenFile::to_read(path, patience)?
-        .map_or(Ok(()), |(file, header)| verify_pages(file.redb_part(&header), patience))
+    OpenFile::to_read(path, patience)?.map_or(Ok(()), |(file, header)| {
+        locks::wait_until_free(&*file.device, locks::NO_READERS, patience)?;
+        verify_pages(file.redb_part(&header), patience)
+    })
 }

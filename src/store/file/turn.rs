@@ -71,9 +71,9 @@ impl<'p> Turn<'p> {
 
     /// Starts a database in an empty file that no other process can reach.
     pub(super) fn on_new_file(file: OpenFile, patience: Patience) -> Result<Self> {
-        let log = header::write_layout(&*file.device, PAGE_BYTES)?;
+        let log = header::start_log(&*file.device, PAGE_BYTES)?;
         let session = Session::open(RedbPart::empty(file.device.clone(), log.clone()), patience)?;
-        let header = Header { redb: [0; REDB_HEADER_BYTES], log: Some(log), mark: Mark::default() };
+        let header = Header { redb: [0; REDB_HEADER_BYTES], log: Some(log), mark: Some(Mark::default()) };
         let turn = Self::on(file, None, header, patience);
         turn.session.get_or_init(|| session);
         Ok(turn)
@@ -189,12 +189,15 @@ impl<'p> Turn<'p> {
     fn mark(&self, mark: Mark) {
         // A new file gets its first mark once it has a name.
         if self.path.is_some() {
-            let _ = header::advance_mark(self.device(), mark, self.patience);
+            let _ = header::advance_mark(self.device(), mark);
         }
     }
 
     fn commit_redb(&mut self, generation: u64, cleanup: Cleanup) -> Result {
         let patience = self.patience;
+        if cleanup == Cleanup::Shrink {
+            self.keep_readers_away().inspect_err(|_| _ = self.close_redb())?;
+        }
         let Some(session) = self.session.get_mut() else {
             return Err(Error::unusable("there is no transaction to commit"));
         };
@@ -219,6 +222,14 @@ impl<'p> Turn<'p> {
         }
     }
 
+    /// redb moves pages only while nobody reads. This comes before the commit, which alone would
+    /// leave the file twice as large.
+    fn keep_readers_away(&self) -> Result {
+        let (device, patience) = (self.device(), self.patience.renewed());
+        locks::lock(device, locks::NO_READERS, LockKind::Exclusive, patience)?;
+        locks::wait_until_free(device, locks::readers_before(u64::MAX), patience)
+    }
+
     /// Gives the length of redb's part, if redb closed cleanly and that ends before the log.
     fn close_redb(&mut self) -> Option<u64> {
         let session = self.session.take()?;
@@ -235,7 +246,8 @@ impl<'p> Turn<'p> {
 
     /// Zeroes the log, which is empty, and all that redb does not use.
     fn erase(&self) -> Result {
-        let (device, patience) = (self.device(), self.patience.after_commit());
+        // A slow reader can make this a long wait, so a signal ends it.
+        let (device, patience) = (self.device(), self.patience.for_a_moment());
         loop {
             let header = Header::read_now(device)?.ok_or_else(|| Error::damaged("the file is cut short"))?;
             let (part, redb) = (self.file.redb_part(&header), RedbHeader(header.redb));
@@ -246,7 +258,7 @@ impl<'p> Turn<'p> {
             }
             // A reader was in the way when redb closed.
             patience.pause()?;
-            Session::open(part, patience)?;
+            Session::open(part, patience.after_commit())?;
         }
     }
 }

@@ -174,7 +174,10 @@ impl Database {
         // Nobody can see the new file yet, so no failure so far has left anything in doubt.
         let done =
             self.in_turn(new_file.turn(self.patience())?, None, work).map_err(|error| match error {
-                Error::ReplyLost(_) => Error::unusable("the new file could not be written"),
+                Error::ReplyLost(doubt) => {
+                    let cause = doubt.split_once(": ").map_or(&doubt[..], |(_, cause)| cause);
+                    Error::unusable(format_args!("the new file could not be written: {cause}"))
+                }
                 other => other,
             })?;
         let lost_the_race = done.wrote && new_file.publish(self.patience())? == Published::TooLate;

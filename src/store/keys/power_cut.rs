@@ -13,6 +13,7 @@ use crate::error::{Error, Result};
 use crate::store::file::create::fill;
 use crate::store::file::device::device_for;
 use crate::store::file::disk::Disk;
+use crate::store::file::header::{Mark, write_mark};
 use crate::store::file::paths::FLUSHED_NAMES;
 use crate::store::file::recorder::Recorder;
 
@@ -181,6 +182,19 @@ fn a_record_whose_flush_failed_is_written_again_before_anyone_tells_of_it() {
 }
 
 #[test]
+fn an_upgrade_whose_flush_failed_undoes_no_later_commit() {
+    for count in 0..8 {
+        let (bench, recorder) = (Bench::in_format_1(), Recorder::starting_from(FORMAT_1.to_vec()));
+        recorder.tape().fails_once = Some((count, libc::EIO));
+        let _ = recorder.during(|| bench.write());
+        recorder.tape().fails_once = None;
+        let told = recorder.during(|| bench.write()).unwrap();
+        let found = bench.version_in(&recorder.after_cut(recorder.now(), &mut Rng::with_seed(6)));
+        assert_eq!(found, told, "step {count}");
+    }
+}
+
+#[test]
 fn one_failure_while_an_upgraded_file_shrinks_leaves_it_sound() {
     let bench = Bench::in_format_1();
     fs::File::options().write(true).open(&bench.database.path).unwrap().set_len(1 << 20).unwrap();
@@ -316,10 +330,9 @@ fn a_new_name_is_flushed_by_its_maker_or_else_by_whoever_uses_the_file() {
         assert!(flushes_name(&|| bench.write()));
         let read = || bench.database.read(stored_version);
         assert!(!flushes_name(&read));
-        // As its maker leaves it if it is killed before it has flushed the name: without a mark.
-        let mut bytes = bench.bytes();
-        bytes[1024..1536].fill(0);
-        fs::write(&bench.database.path, bytes).unwrap();
+        // As its maker leaves it if it is killed before it has flushed the name: with nothing marked.
+        let file = fs::File::options().write(true).open(&bench.database.path).unwrap();
+        write_mark(&file, Mark::default()).unwrap();
         assert_eq!(
             [flushes_name(&read), flushes_name(&|| bench.write()), flushes_name(&read)],
             [true, true, false]

@@ -7,7 +7,9 @@ use std::path::Path;
 
 use super::rebuild::{self, Sweeper};
 use crate::error::{Error, Result};
+use crate::store::file::device::{Device, LockKind, LockRequest};
 use crate::store::file::file_status::FileStatus;
+use crate::store::file::locks;
 use crate::store::file::paths::{flush_name, folder_of, followed};
 use crate::store::keys::{Database, Intent};
 
@@ -76,7 +78,9 @@ impl Database {
 
 /// Puts `copy` in the place of `target`, for the same users as before.
 fn replace(target: &Path, old: &Metadata, copy: &Path) -> io::Result<()> {
-    let file = File::open(copy)?;
+    let file = File::options().read(true).write(true).open(copy)?;
+    // Nobody may write to it under its new name until that name is on disk.
+    file.lock_bytes(LockRequest::Try(LockKind::Exclusive), locks::TURN)?;
     let new = file.metadata()?;
     if (new.uid(), new.gid()) != (old.uid(), old.gid()) {
         fchown(&file, Some(old.uid()), Some(old.gid())).map_err(|error| {

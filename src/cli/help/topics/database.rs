@@ -51,8 +51,8 @@ fn upkeep(_: &Catalog) -> Document {
             ),
             (
                 "rkv compact FILE",
-                "Removes expired data and shrinks the file. Writers wait meanwhile, and it needs room for a
-                second copy of the data.",
+                "Removes expired data and shrinks the file. Writers wait meanwhile, and readers during
+                its last step. It needs room for a second copy of the data.",
             ),
             ("rkv info FILE storage", "Shows the file's size, and how much of it is in use."),
         ])

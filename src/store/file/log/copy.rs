@@ -5,17 +5,19 @@ use super::record::{self, HEAD_BYTES, Head};
 use crate::error::Result;
 use crate::store::file::device::{Device, failure};
 use crate::store::file::header::{Header, LOG_BYTES, Mark};
+use crate::store::file::patience::Patience;
 
 /// Each read takes this much more than it needs, which usually reaches the end.
 const LOOK_AHEAD: usize = 2048;
 
 /// The log's bytes, not yet checked. They must be read before redb's snapshot is taken: a record is
 /// overwritten only once redb has moved on, so if the snapshot is of their generation they are whole.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone)]
 pub struct LogCopy {
     bytes: Vec<u8>,
     capacity: usize,
-    mark: Mark,
+    /// `None` if it is damaged, so that nobody can tell whether commits are missing.
+    mark: Option<Mark>,
 }
 
 /// What is checked of a record that is known to be durable.
@@ -27,12 +29,13 @@ pub enum Scrutiny {
 }
 
 impl LogCopy {
-    pub fn read(device: &dyn Device, header: &Header) -> Result<Self> {
+    pub fn read(device: &dyn Device, header: &Header, patience: Patience) -> Result<Self> {
         let Some(place) = &header.log else {
             // This is the log that the upgrade will make.
-            return Ok(Self { capacity: LOG_BYTES as usize, ..Self::default() });
+            return Ok(Self { bytes: Vec::new(), capacity: LOG_BYTES as usize, mark: header.mark });
         };
-        let (capacity, mark) = ((place.end - place.start) as usize, header.mark);
+        let (capacity, mark) = ((place.end - place.start) as usize, header.sound_mark(device, patience)?);
+        let known = mark.unwrap_or_default();
         let (mut bytes, mut at) = (Vec::new(), 0);
         let reach = |bytes: &mut Vec<u8>, end: usize| -> Result {
             let start = bytes.len();
@@ -43,8 +46,8 @@ impl LogCopy {
             }
             Ok(())
         };
-        reach(&mut bytes, mark.end.saturating_add(HEAD_BYTES))?;
-        let generation = Head::at(&bytes, 0).map_or(0, |first| first.generation).max(mark.generation);
+        reach(&mut bytes, known.end.saturating_add(HEAD_BYTES))?;
+        let generation = Head::at(&bytes, 0).map_or(0, |first| first.generation).max(known.generation);
         while let Some(head) = Head::at(&bytes, at).filter(|head| head.generation == generation) {
             at = head.end;
             reach(&mut bytes, at + HEAD_BYTES)?;
@@ -62,7 +65,7 @@ impl LogCopy {
         mut counts: impl FnMut(usize) -> Result<bool>,
     ) -> Result<Log> {
         let Self { mut bytes, capacity, mark } = self;
-        let durable = if mark.generation == generation { mark.end } else { 0 };
+        let durable = mark.filter(|mark| mark.generation == generation).map_or(0, |mark| mark.end);
         // After each sound record: its end, its checksum, and how many changes there are.
         let (mut changes, mut last, mut earlier) = (Vec::new(), (0, 0, 0), Vec::new());
         while let Some(head) = Head::at(&bytes, last.0).filter(|head| head.generation == generation) {
@@ -87,7 +90,7 @@ impl LogCopy {
         bytes.truncate(end);
         changes.truncate(change_count);
         changes.sort_unstable_by_key(|change| (change.row, change.literals_end));
-        let has_lost_commits = (Mark { generation, end }) < mark;
+        let has_lost_commits = mark.is_none_or(|mark| Mark { generation, end } < mark);
         let durable = durable.min(end);
         Ok(Log { generation, bytes, capacity, changes, durable, end, last_checksum, has_lost_commits })
     }
