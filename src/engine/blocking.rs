@@ -81,7 +81,7 @@ impl<'a> Wish<'a> {
 impl FileTarget {
     /// Call before running `line`. If it is a blocking pop, and those who waited before it have been
     /// woken but not yet served, this gives them time to go first.
-    pub fn yield_to_waiters(&mut self, line: Line) -> Result {
+    pub(super) fn yield_to_waiters(&mut self, line: Line) -> Result {
         let pop = line.known_command().filter(|command| command.may_block() && self.open_multi().is_none());
         let Some(mut wish) =
             pop.map(|command| Wish::of(command, &line.args())).filter(|wish| wish.kind.is_some())

@@ -171,6 +171,7 @@ impl Target for FileTarget {
         if let Some(outcome) = self.run_sorted(lines, on_error, out)? {
             return Ok(outcome);
         }
+        self.yield_to_waiters(first)?;
         match self.run_some(lines, on_error, out)? {
             (None, outcome) => Ok(outcome),
             (Some(wait), Outcome { wrote, .. }) => {

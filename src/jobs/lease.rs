@@ -17,6 +17,9 @@ use crate::text::quote::printable;
 
 /// A lease is renewed this many times within its ttl.
 const RENEWALS: u32 = 3;
+/// An rkv that writes format 1 leaves out the word. It holds no lock in the kernel, so its key must
+/// not be taken for a dead holder's, and is waited for like any string with a deadline.
+const BEFORE_ID: &str = " (run ";
 
 pub(super) struct Lease {
     key: Vec<u8>,
@@ -43,7 +46,11 @@ impl Lease {
         Ok(Some(Self {
             key: key.to_vec(),
             awaited_key: awaited_key.to_vec(),
-            holder: format!("pid {} on {} ({id})", std::process::id(), system.nodename().to_string_lossy()),
+            holder: format!(
+                "pid {} on {}{BEFORE_ID}{id})",
+                std::process::id(),
+                system.nodename().to_string_lossy()
+            ),
             id,
             ttl,
             since,
@@ -192,6 +199,7 @@ impl Lease {
 
 /// The id in a key's value, if that value is a lease's.
 pub(super) fn id_of(holder: &[u8]) -> Option<&str> {
-    let (_, id) = str::from_utf8(holder).ok()?.strip_prefix("pid ")?.strip_suffix(')')?.rsplit_once(" (")?;
+    let (_, id) =
+        str::from_utf8(holder).ok()?.strip_prefix("pid ")?.strip_suffix(')')?.rsplit_once(BEFORE_ID)?;
     (id.len() == 16 && id.bytes().all(|digit| digit.is_ascii_hexdigit())).then_some(id)
 }

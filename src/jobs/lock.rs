@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use super::keys::to_millis;
 use super::lease::Lease;
-use super::run::{self, Supervisor};
-use super::wait::{Try, Wait};
+use super::run::{Supervisor, wait_for_lease};
 use super::{Ending, Keys, Program, millis};
 use crate::error::{Error, Result};
 use crate::reply::Reply;
@@ -72,22 +71,11 @@ impl Lock<'_> {
     }
 
     fn take(&self, keys: &mut Keys, slots: &[Vec<u8>]) -> Result<Option<Lease>> {
-        let refuse_if_endless = |keys: &mut Keys| match self.patience {
-            None => run::refuse_if_inside(keys, slots),
-            Some(_) => Ok(()),
-        };
-        let mut wait = Wait::new(keys, &[self.name], "lock");
-        // Those ahead would wait for ever too, so its turn would never come.
-        if !wait.has_turn() {
-            refuse_if_endless(keys)?;
-        }
-        wait.until(self.patience, || {
-            for slot in slots {
-                if let Some(lease) = Lease::try_take(keys, slot, self.name, self.ttl)? {
-                    return Ok(Try::Done(lease));
-                }
-            }
-            refuse_if_endless(keys).map(|()| Try::Later(LOOK_INTERVAL))
+        // One who allows more slots may be served when one who allows fewer cannot.
+        let purpose = format!("lock {}", self.slots);
+        wait_for_lease(keys, slots, &purpose, self.patience, |keys| {
+            let take = |slot: &Vec<u8>| Lease::try_take(keys, slot, self.name, self.ttl).transpose();
+            slots.iter().find_map(take).transpose()
         })
     }
 

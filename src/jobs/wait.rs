@@ -67,19 +67,30 @@ impl Wait {
 
     /// Tries whenever it is this caller's turn, for `patience` or without limit.
     pub fn until<T>(
-        mut self,
+        self,
         patience: Option<Duration>,
         mut attempt: impl FnMut() -> Result<Try<T>>,
+    ) -> Result<Option<T>> {
+        self.at_each_waking(
+            patience,
+            |may_try| if may_try { attempt() } else { Ok(Try::Later(Duration::MAX)) },
+        )
+    }
+
+    /// As [`Self::until`], but `act` is also called out of turn, and is told whether it may try.
+    pub fn at_each_waking<T>(
+        mut self,
+        patience: Option<Duration>,
+        mut act: impl FnMut(bool) -> Result<Try<T>>,
     ) -> Result<Option<T>> {
         let start = Instant::now();
         loop {
             let has_turn = self.has_turn();
             let limit = patience.map(|patience| if has_turn { patience } else { patience.max(COURTESY) });
             let left = limit.map_or(Duration::MAX, |limit| limit.saturating_sub(start.elapsed()));
-            let pause = match (has_turn || left.is_zero()).then(&mut attempt).transpose()? {
-                Some(Try::Done(value)) => return Ok(Some(value)),
-                Some(Try::Later(pause)) => pause,
-                None => Duration::MAX,
+            let pause = match act(has_turn || left.is_zero())? {
+                Try::Done(value) => return Ok(Some(value)),
+                Try::Later(pause) => pause,
             };
             // A write that was refused has left signals held back.
             signals::resume()?;

@@ -136,7 +136,8 @@ pub fn die_with_parent(command: &mut Command) {
 
     let parent = getpid();
     let tie = move || {
-        set_parent_process_death_signal(Some(Signal::KILL))?;
+        // A sandbox may refuse this, which leaves things as they are on other systems.
+        let _ = set_parent_process_death_signal(Some(Signal::KILL));
         // The parent may have died before that took effect.
         if getppid() == Some(parent) { Ok(()) } else { Err(io::ErrorKind::Interrupted.into()) }
     };

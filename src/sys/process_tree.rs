@@ -31,6 +31,10 @@ impl ProcessTree {
         Self { adopts_orphans, known: Vec::new() }
     }
 
+    pub fn adopts_orphans(&self) -> bool {
+        self.adopts_orphans
+    }
+
     /// Shows `ended` each child that has ended, with its raw status, and says whether any process is left.
     pub fn reap(&mut self, mut ended: impl FnMut(Pid, i32)) -> bool {
         loop {

@@ -74,8 +74,11 @@ fn a_value_that_no_cache_made_is_kept(db: &str) {
     let script = r#"
         rkv -q mset "$db" k mine other:made mine
         rkv cache "$db" k --ttl 1h -- echo new; status rkv cache "$db" other --ttl 1h -- echo new
-        rkv mget "$db" k other:made"#;
-    on(db, script).stdout("new\n2\nmine\nmine\n");
+        rkv mget "$db" k other:made
+        rkv -q cache "$db" used --ttl 1h -- echo old; rkv -q persist "$db" used
+        rkv -q cache "$db" used --ttl 1h -- echo new; rkv get "$db" used
+        rkv -q set "$db" used mine; rkv -q cache "$db" used --ttl 1h -- echo newer; rkv get "$db" used"#;
+    on(db, script).stdout("new\n2\nmine\nmine\nnew\nmine\n");
 }
 
 fn waiters_share_a_failure(db: &str) {

@@ -15,7 +15,8 @@ everywhere!(
 fn signals_reach_the_program(db: &str) {
     let script = r#"
         for trap in 'exit 9' 'exit 0' ''; do
-            rkv lock "$db" l --grace 0.5 -- sh -c "trap '$trap' TERM; touch up; while :; do sleep 0.05; done" &
+            [ "$trap" ] && grace=1h || grace=0.1
+            rkv lock "$db" l --grace $grace -- sh -c "trap '$trap' TERM; touch up; while :; do sleep 0.05; done" &
             await test -e up; kill $!; status wait $!; gone l; rm up
         done
         rkv lock "$db" l -- sh -c 'trap "exit 0" USR1; touch up; while :; do sleep 0.05; done' &
@@ -62,6 +63,26 @@ fn sigchld_may_be_ignored(db: &str) {
         deaf cache "$db" k --ttl 60 -- echo cached
         rkv -q rpush "$db" q item; deaf work "$db" q --drain -- echo {}; counts"#;
     on(db, script).stdout("7\ncached\nitem\nwaiting 0 delayed 0 running 0 done 1 failed 0\n");
+}
+
+#[test]
+fn a_daemon_of_one_item_does_not_shelter_what_a_killed_guard_has_left() {
+    // The worker is suspended, so that it finds both runs over at once.
+    let script = r#"
+        cat > job <<'END'
+            if [ $RKV_ITEM = killed ]; then
+                sleep 600 & echo $! > child; echo $PPID > guard; wait
+            else
+                sleep 600 & echo $! > daemon; echo $$ > program; until [ -e end ]; do sleep 0.02; done
+            fi
+END
+        rkv -q enqueue "$db" q killed other
+        rkv work "$db" q -j 2 --retries 0 --drain -- sh job > /dev/null 2>&1 &
+        await test -s guard; await test -s program; kill -STOP $!
+        kill -9 $(cat guard); touch end; await dead $(cat program); await dead $(cat guard); sleep 0.1
+        kill -CONT $!; status wait $!
+        for left in child daemon; do status dead $(cat $left); kill $(cat $left) 2> /dev/null || true; done"#;
+    on(DB, script).stdout("1\n0\n1\n");
 }
 
 #[test]

@@ -117,6 +117,30 @@ fn waiters_are_served_in_order_and_the_dead_and_the_suspended_are_passed_over() 
 }
 
 #[test]
+fn a_holder_that_keeps_only_a_key_as_in_format_1_is_waited_for() {
+    let script = r#"
+        rkv -q set "$db" l 'pid 1 on far (00000000000000cc)' ex 3600
+        status rkv -q lock "$db" l --wait 0 -- true
+        rkv -q pexpire "$db" l 50; rkv lock "$db" l -- rkv -q copy "$db" l copied
+        rkv -q expire "$db" copied 3600; rkv lock "$db" copied --wait 0 -- echo 'a dead holder is not'"#;
+    on(DB, script).stdout("75\na dead holder is not\n");
+}
+
+#[test]
+fn a_call_from_inside_is_not_stuck_behind_another_waiter() {
+    // The key is missing when the inner call arrives, so it learns where it is only while it waits.
+    let script = r#"
+        cat > job <<'END'
+            touch up; until [ -e end ]; do sleep 0.02; done
+            timeout 60 rkv lock db.redb l --slots 2 -- echo 'second slot'
+            rkv -q del db.redb l; timeout 60 rkv lock db.redb l -- true; echo $?
+END
+        rkv lock "$db" l --ttl 3 -- sh job & await test -e up
+        rkv lock "$db" l -- echo waiter & in_line $!; touch end; wait"#;
+    on(DB, script).stdout("second slot\n2\nwaiter\n");
+}
+
+#[test]
 fn a_script_that_takes_the_lock_again_and_again_starves_nobody() {
     let script = r#"
         (for _ in 1 2 3; do rkv lock "$db" l -- "${hold[@]}"; rkv lock "$db" l -- echo hog; done) &

@@ -12,10 +12,12 @@ mod tmux;
 
 mod cache;
 mod chaos;
+mod fallbacks;
 mod guard;
 mod keyboard;
 mod limit;
 mod lock;
+mod pops;
 mod queue;
 mod work;
 
@@ -24,14 +26,20 @@ use support::Sandbox;
 
 /// `await CMD` repeats CMD until it succeeds, and `status CMD` prints CMD's exit status. `hold`
 /// is a program that makes the file `up` and runs until there is a file `end`. `in_line PID` waits
-/// until that process has taken its place, which it does just after it has made a socket.
+/// until that process has locked a byte of a line, or sleeps while connected to a server.
 const HELPERS: &str = r#"
     await() { for _ in $(seq 3000); do "$@" && return; sleep 0.02; done; echo "never: $*"; exit 1; }
     status() { "$@" && echo 0 || echo $?; }
     gone() { ! rkv -q exists "$db" "$1"; }
     dead() { ! grep -qs '^State:.[^Z]' /proc/$1/status; }
     is_asleep() { ls -l /proc/$1/fd 2>&1 | grep socket >/dev/null && grep -q '^State:.S' /proc/$1/status; }
-    in_line() { await is_asleep $1; }
+    has_place() {
+        for byte in $(grep -hs '^lock:' /proc/$1/fdinfo/* | awk '{ print $(NF - 1) }'); do
+            ((byte >> 60 == 3)) && return
+        done
+        false
+    }
+    in_line() { if [[ $db == *://* ]]; then await is_asleep $1; else await has_place $1; fi; }
     counts() { rkv --raw queue "$db" q | paste -sd' '; }
     hold=(sh -c 'touch up; until [ -e end ] || [ ! -e up ]; do sleep 0.02; done')"#;
 

@@ -56,7 +56,8 @@ fn stopping_keeps_items(db: &str) {
 fn an_interrupted_item_goes_back_whatever_its_trap_says(db: &str) {
     let script = r#"
         rkv -q rpush "$db" q a b
-        for blow in 'kill -INT $!' 'kill -HUP $!' 'kill -TERM -- -$!' 'kill $!; sleep 0.3; kill $!'; do
+        twice() { kill $1; await grep -q '^ShdPnd:.0*$' /proc/$1/status; kill $1; }
+        for blow in 'kill -INT $!' 'kill -HUP $!' 'kill -TERM -- -$!' 'twice $!'; do
             env --default-signal setsid rkv work "$db" q --retries 0 -- \
                 sh -c 'trap "exit 0" INT TERM HUP; touch up; while :; do sleep 0.02; done' &
             await test -e up; eval $blow; status wait $!; rm up; rkv lrange "$db" q 0 -1 | paste -s
@@ -154,8 +155,9 @@ fn a_handler_never_reads_a_cut_item() {
 fn idle_workers_are_served_in_order() {
     let script = r#"
         rkv -q set "$db" a b
-        for n in 1 2 3; do rkv work "$db" q -- sh -c "echo $n >> order" & workers+=" $!"; in_line $!; sleep 0.2; done
-        for _ in 1 2 3 4; do rkv -q enqueue "$db" q item; rkv queue "$db" q --wait; sleep 0.2; done
+        all_idle() { for pid in $workers; do in_line $pid; done; }
+        for n in 1 2 3; do rkv work "$db" q -- sh -c "echo $n >> order" & workers+=" $!"; all_idle; done
+        for _ in 1 2 3 4; do rkv -q enqueue "$db" q item; rkv queue "$db" q --wait; all_idle; done
         rkv work "$db" q --drain -- false; kill $workers; wait; cat order"#;
     on(DB, script).stdout("1\n2\n3\n1\n");
 }

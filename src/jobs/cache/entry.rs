@@ -53,15 +53,17 @@ pub(super) fn store(keys: &mut Keys, key: &[u8], command: u128, output: &[u8], l
     keys.set_strings(&[(key, output), (&origin_key(key), origin.as_bytes())], Some(lifetime))
 }
 
-/// Fails if `key` holds a string that cannot be stored output, since that always has a deadline.
+/// Fails if `key` holds a string that has no deadline, unless it is stored output that was made to persist.
 pub(super) fn refuse_if_foreign(keys: &mut Keys, key: &[u8]) -> Result {
-    match keys.read(&[], [&[b"pttl", key], &[b"exists", &origin_key(key)]])? {
-        [Reply::Int(-1), Reply::Int(0)] => Err(Error::usage(format_args!(
-            "{} holds a value that no cache made; --refresh replaces it",
-            printable(key)
-        ))),
-        _ => Ok(()),
+    if keys.read(&[], [&[b"pttl", key]])? == [Reply::Int(-1)]
+        && read(keys, key)?.0.is_some_and(|entry| entry.origin.is_none())
+    {
+        let key = printable(key);
+        return Err(Error::usage(format_args!(
+            "{key} holds a value that no cache made; --refresh replaces it"
+        )));
     }
+    Ok(())
 }
 
 fn origin_key(key: &[u8]) -> Vec<u8> {

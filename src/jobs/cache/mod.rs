@@ -8,9 +8,7 @@ use std::time::Duration;
 use self::capture::{Capture, Printing};
 use self::entry::{Entry, Failure};
 use super::lease::Lease;
-use super::lock::LOOK_INTERVAL;
-use super::run::{self, Supervisor};
-use super::wait::{Try, Wait};
+use super::run::{Supervisor, wait_for_lease};
 use super::{Ending, Keys, Program, millis, shell_status};
 use crate::error::{Error, Result};
 use crate::limits::VALUE_BYTES;
@@ -75,15 +73,9 @@ impl Cache<'_> {
             return Ok(Answer { output: entry.output, source: Source::Stored });
         }
         let failed_run = entry::read_failure(keys, self.key)?.map(|failure| failure.run);
-        let (arrival, lease_key) = (Arrival { time: now, failed_run }, [self.lease_key()]);
-        let mut wait = Wait::new(keys, &[&lease_key[0]], "cache");
-        if !wait.has_turn() {
-            run::refuse_if_inside(keys, &lease_key)?;
-        }
-        let turn = wait.until(None, || match self.try_turn(keys, &arrival)? {
-            Some(turn) => Ok(Try::Done(turn)),
-            None => run::refuse_if_inside(keys, &lease_key).map(|()| Try::Later(LOOK_INTERVAL)),
-        });
+        let arrival = Arrival { time: now, failed_run };
+        let turn =
+            wait_for_lease(keys, &[self.lease_key()], "cache", None, |keys| self.try_turn(keys, &arrival));
         match turn?.ok_or_else(super::keys::unexpected)? {
             Turn::Needless(answer) => Ok(answer),
             Turn::Mine(lease) => self.fill(keys, *lease, &arrival, self.prints),

@@ -9,8 +9,9 @@ use std::time::{Duration, Instant};
 use libc::{SIGCHLD, SIGCONT, SIGKILL, SIGTERM};
 use rustix::process::{Pid, getppid, setsid};
 
+use super::Limits;
+use super::inside::guard_name;
 use super::message::{Cause, Channel, Closed, Order, Report};
-use super::{Limits, guard_name};
 use crate::jobs::Keys;
 use crate::jobs::lease::Lease;
 use crate::jobs::wait::Backoff;
@@ -103,7 +104,7 @@ pub(super) fn live(
 
 impl Guard<'_> {
     fn watch(&mut self) {
-        let mut between_kills = Backoff::default();
+        let mut between_looks = Backoff::default();
         loop {
             // A child that ends after this rings the inbox again.
             self.take_signals();
@@ -139,10 +140,15 @@ impl Guard<'_> {
                 // A process may have forked since the last look, or be one that cannot be signalled.
                 Some((_, None)) => {
                     self.signal_all(SIGKILL);
-                    between_kills.next_pause()
+                    between_looks.next_pause()
                 }
                 None => Duration::MAX,
             };
+            if self.status.is_some() && !self.tree.adopts_orphans() {
+                // No signal will say that the rest have ended.
+                std::thread::sleep(next.min(between_looks.next_pause()));
+                continue;
+            }
             let mut wanted = [poll::readable(self.inbox), poll::readable(self.channel)];
             poll::wait(&mut wanted[..if self.is_orphan { 1 } else { 2 }], next);
         }

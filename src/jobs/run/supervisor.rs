@@ -9,9 +9,10 @@ use libc::{SIGKILL, SIGTERM};
 use rustix::event::PollFd;
 use rustix::process::Pid;
 
+use super::inside::LEASES_VARIABLE;
 use super::message::{Cause, Channel, Closed, Order, Report};
 use super::witness::Witness;
-use super::{Ending, LEASES_VARIABLE, Limits, guard};
+use super::{Ending, Limits, guard};
 use crate::error::{Error, Result};
 use crate::jobs::Keys;
 use crate::jobs::lease::Lease;
@@ -50,6 +51,8 @@ pub(in crate::jobs) struct Supervisor {
     runs: Vec<Run>,
     /// Children that belong to no run: daemons left by earlier ones, or those that rkv was started with.
     bystanders: Vec<Pid>,
+    /// Guards that have nothing left to watch. They take a while to end, so they are waited for later.
+    leaving: Vec<Pid>,
     witness: Option<Witness>,
     is_worker: bool,
     /// The last signal that asked rkv to stop.
@@ -67,19 +70,21 @@ impl Supervisor {
             tree: ProcessTree::adopt(),
             runs: Vec::new(),
             bystanders: Vec::new(),
+            leaving: Vec::new(),
             witness: None,
             is_worker: false,
             stop_signal: None,
             has_interrupted: false,
         };
-        supervisor.note_bystanders();
+        supervisor.bystanders = supervisor.strays(&[]);
         Ok(supervisor)
     }
 
     /// The first SIGTERM lets the runs finish, and no program can sit out a Ctrl-C.
     pub fn for_worker() -> Result<Self> {
-        let supervisor = Self::new()?;
-        Ok(Self { witness: Witness::start().ok(), is_worker: true, ..supervisor })
+        let mut supervisor = Self::new()?;
+        (supervisor.witness, supervisor.is_worker) = (Witness::start().ok(), true);
+        Ok(supervisor)
     }
 
     /// Ends the one process that can be done without, and says whether there was one.
@@ -169,6 +174,7 @@ impl Supervisor {
         let outer = std::env::var(LEASES_VARIABLE).unwrap_or_default();
         command.env(LEASES_VARIABLE, format!("{outer} {}", lease.id).trim_start());
         let (start, (channel, guards_end)) = (Instant::now(), Channel::pair().map_err(Ending::NotStarted)?);
+        self.clear_away();
         self.inbox.set_must_live(true);
         let guard = process::fork(|| guard::live(&guards_end, keys, lease, command, limits, start));
         let id = guard.map(RunId).map_err(Ending::NotStarted)?;
@@ -212,10 +218,7 @@ impl Supervisor {
             }
             Ok(None) => return None,
             Ok(Some(Report::Lingering(_))) if is_stopping => return None,
-            Ok(Some(Report::Lingering(status))) => {
-                run.channel.send(Order::Leave);
-                Ending::Exited(ExitStatus::from_raw(status))
-            }
+            Ok(Some(Report::Lingering(status))) => Ending::Exited(ExitStatus::from_raw(status)),
             Ok(Some(Report::NotStarted(errno))) => Ending::NotStarted(io::Error::from_raw_os_error(errno)),
             Ok(Some(Report::Over(status, cause))) => match (cause, signal) {
                 _ if run.has_lost_lease => Ending::LeaseLost,
@@ -226,12 +229,14 @@ impl Supervisor {
             },
             Err(Closed) => Ending::GuardKilled,
         };
-        process::reap(self.runs.remove(at).id.0);
+        let run = self.runs.remove(at);
         match report {
-            Err(Closed) => self.kill_strays(),
-            Ok(Some(Report::Lingering(_))) => self.note_bystanders(),
-            _ if !self.bystanders.is_empty() => _ = self.reap(),
-            _ => {}
+            Err(Closed) => {
+                process::reap(id.0);
+                self.kill_strays();
+            }
+            Ok(Some(Report::Lingering(_))) => self.let_daemons_live(&run),
+            _ => self.leaving.push(id.0),
         }
         self.inbox.set_must_live(!self.runs.is_empty());
         Some(ending)
@@ -242,32 +247,52 @@ impl Supervisor {
         self.bystanders.push(child);
     }
 
+    /// Waits for the children that have ended, which count against the limit on processes until then.
+    pub fn clear_away(&mut self) {
+        self.leaving.drain(..).for_each(process::reap);
+        if !self.bystanders.is_empty() {
+            self.reap();
+        }
+    }
+
     fn reap(&mut self) -> bool {
+        self.leaving.drain(..).for_each(process::reap);
         self.tree.reap(|ended, _| self.bystanders.retain(|&pid| pid != ended))
     }
 
-    /// The processes that no guard looks after, and that are not known to be bystanders.
-    fn strays(&mut self) -> Vec<Pid> {
+    /// The processes that no guard looks after, and that are not known to be bystanders or `known`.
+    fn strays(&mut self, known: &[Pid]) -> Vec<Pid> {
         if !self.reap() {
             return Vec::new();
         }
         let own =
             self.runs.iter().map(|run| run.id.0).chain(self.witness.as_ref().map(|witness| witness.pid));
-        self.tree.members(&Vec::from_iter(own.chain(self.bystanders.iter().copied())))
+        self.tree.members(&Vec::from_iter(own.chain(self.bystanders.iter().chain(known).copied())))
     }
 
-    fn note_bystanders(&mut self) {
-        let strays = self.strays();
-        self.bystanders.extend(strays);
+    /// Dismisses the guard of a program that has ended by itself, and adopts what that left behind.
+    fn let_daemons_live(&mut self, run: &Run) {
+        // Another run's guard may have been killed meanwhile, and what it left must not be spared too.
+        let others = if self.runs.is_empty() { Vec::new() } else { self.strays(&[run.id.0]) };
+        run.channel.send(Order::Leave);
+        process::reap(run.id.0);
+        let daemons = self.strays(&others);
+        self.bystanders.extend(daemons);
     }
 
     /// Kills what a dead guard has left to rkv, and waits until it has gone.
     fn kill_strays(&mut self) {
         let mut backoff = Backoff::default();
         // One look can miss a process that forks and exits during it.
-        while let Some(strays) = (0..2).map(|_| self.strays()).find(|strays| !strays.is_empty()) {
+        while let Some(strays) = (0..2).map(|_| self.strays(&[])).find(|strays| !strays.is_empty()) {
             strays.into_iter().for_each(|pid| process::send(pid, SIGKILL));
             std::thread::sleep(backoff.next_pause());
         }
+    }
+}
+
+impl Drop for Supervisor {
+    fn drop(&mut self) {
+        self.clear_away();
     }
 }

@@ -235,6 +235,7 @@ impl Shift<'_, '_> {
                 self.conclude(&one.job, ending, &one.stderr_end);
             }
         }
+        self.supervisor.clear_away();
         if self.next_report.is_some_and(|at| at <= Instant::now())
             && let Ok(counts) = self.worker.queue.counts(self.keys)
         {

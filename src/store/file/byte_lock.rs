@@ -36,7 +36,9 @@ impl NameLock {
     /// `None` if another process has it. A missing file is made, as an empty database.
     pub fn try_take(path: &Path, db: usize, name: &[u8]) -> Result<Option<Self>> {
         let failed = |why: &dyn Display| Error::unusable(format_args!("{}: {why}", path.display()));
-        let file = File::options().read(true).write(true).create(true).truncate(false).mode(0o600).open(path);
+        let open = |creates| File::options().read(true).write(true).create(creates).mode(0o600).open(path);
+        // Linux may refuse O_CREAT on another user's file in a folder such as /tmp, even to root.
+        let file = open(false).or_else(|_| open(true));
         let file = file.map_err(|error| failed(&format_args!("cannot open it for writing: {error}")))?;
         let byte = byte_for(name, db as u64);
         if !locks::try_lock(&file, byte.clone(), LockKind::Exclusive).map_err(|error| failed(&error))? {
