@@ -2,6 +2,7 @@
 //! Run it through `benches/run`. Every result is checked; every time is a median.
 
 mod data;
+mod json;
 mod listing;
 mod measure;
 mod memory;
@@ -28,6 +29,7 @@ const SECTIONS: &[Section] = &[
     ("scale", scale::run),
     ("memory", memory::run),
     ("wide", wide::run),
+    ("json", json::run),
 ];
 
 fn main() {

@@ -111,3 +111,29 @@ impl Form {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::reply::Token;
+
+    fn form(name: &str, path: &str) -> Form {
+        Form::of(crate::commands::find(name.as_bytes()).unwrap(), &[b"doc", path.as_bytes()])
+    }
+
+    #[test]
+    fn json_replies_become_those_of_a_file() {
+        let numbers = || Value::Array(vec![Value::Int(7), Value::Double("2".into()), Value::Nil]);
+        for (form, reply, expected) in [
+            (form("json.numincrby", "$.*"), numbers(), Token::Json(b"[7,2.0,null]")),
+            (form("json.numincrby", ".*"), numbers(), Token::Json(b"2.0")),
+            (form("json.get", "."), Value::Bulk("{}".into()), Token::Json(b"{}")),
+            (form("json.type", "."), Value::Array(vec![Value::Bulk("null".into())]), Token::Bulk(b"null")),
+        ] {
+            let mut out = Replies::default();
+            form.write(form.settled(reply), &mut out).unwrap();
+            assert_eq!(out.tokens().next_token(), Ok(expected));
+        }
+        assert!(form("json.numincrby", ".a").settled(Value::Array(vec![Value::Nil])).is_error());
+    }
+}

@@ -9,7 +9,7 @@ pub struct Sample {
 }
 
 /// For each type: a command to repeat with `#` counting up, its reads and its changes. `@` is the key.
-const TYPES: [(&str, &str, &str, &str); 10] = [
+const TYPES: [(&str, &str, &str, &str); 11] = [
     (
         "string",
         "append @ part-#-of-a-string-that-grows",
@@ -45,6 +45,12 @@ const TYPES: [(&str, &str, &str, &str); 10] = [
         "xadd @ * a b;xack @ g10 1-1;xautoclaim @ g10 d 0 0;xdel @ 2-1;xtrim @ maxlen 2",
     ),
     ("bloom", "bf.add @ item-#", "bf.mexists @ item-1 item-3 other;bf.info @", "bf.add @ new"),
+    (
+        "json",
+        r##"json.merge @ $ '{"member-#":{"n":#,"tags":["a"]}}'"##,
+        "json.get @;json.get @ .member-2.n;json.objkeys @;json.resp @;json.type @ $..n",
+        "json.numincrby @ .member-1.n 1;json.arrappend @ $..tags 2;json.del @ .member-2;json.set @ .new []",
+    ),
 ];
 
 pub fn samples() -> Vec<Sample> {
@@ -66,10 +72,16 @@ pub fn samples() -> Vec<Sample> {
 }
 
 /// As in [`TYPES`], where `%` is a value that is long enough to be chunked.
-const LONG_VALUES: [(&str, &str, &str, &str); 3] = [
+const LONG_VALUES: [(&str, &str, &str, &str); 4] = [
     ("list", "rpush @ a % b %", "lrange @ 0 -1;lpos @ %", "lmove @ @ right left;lset @ 0 x;ltrim @ 0 1"),
     ("hash", "hset @ a 1 b % c %", "hgetall @;hstrlen @ b", "hexpire @ 9999 fields 1 b;hset @ b 2;hdel @ c"),
     ("stream", "xadd @ 1 f %;xadd @ 2 f v;xadd @ 3 f %", "xrange @ - +", "xdel @ 3;xtrim @ maxlen 1"),
+    (
+        "json",
+        r#"json.set @ $ '["%",1,["%"]]'"#,
+        "json.get @;json.strlen @ $[0];json.arrindex @ $ 1",
+        r#"json.strappend @ $[0] '"x"';json.arrinsert @ $ 1 7;json.arrpop @;json.arrtrim @ $ 1 1"#,
+    ),
 ];
 
 fn with_long_value((name, make, read, change): &(&str, &str, &str, &str)) -> Sample {

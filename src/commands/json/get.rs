@@ -1,5 +1,7 @@
 //! Reading values, as JSON or as replies.
 
+use std::ops::ControlFlow;
+
 use foldhash::HashSet;
 
 use super::{NO_PATH, WRONG_TYPE, key_and_path, open};
@@ -80,15 +82,12 @@ fn get(db: &mut Reader, args: &mut Args, out: &mut Replies) -> Result {
 
 fn mget(db: &mut Reader, args: &mut Args, out: &mut Replies) -> Result {
     let path = args.last()?;
-    // To the module, a path that it cannot read is one that leads nowhere.
-    let (syntax, mut path) = (Syntax::of(path), Path::parse(path).ok());
+    let (syntax, mut path) = (Syntax::of(path), Path::parse(path)?);
     out.array(args.len() as u64)?;
     args.rest().iter().try_for_each(|key| {
         let mut text = Text::default();
-        let written = open(db, key).and_then(|document| match (document, &mut path) {
-            (Some(document), Some(path)) => text.matches(db, &document, path, syntax),
-            _ => Err(NO_PATH),
-        });
+        let written =
+            open(db, key).and_then(|document| text.matches(db, &document.ok_or(NO_PATH)?, &mut path, syntax));
         match written {
             Ok(()) => out.json(text.0),
             Err(error) if error == NO_PATH || error == WRONG_TYPE => out.nil(),
@@ -161,30 +160,33 @@ fn resp(db: &mut Reader, args: &mut Args, out: &mut Replies) -> Result {
         Syntax::Dollar => out.array(items.len() as u64).map(|()| &items[..])?,
     };
     check_length(shown)?;
-    shown.iter().try_for_each(|item| as_lists(&document.text_of(db, item)?, out))
+    shown.iter().try_for_each(|item| as_lists(db, &document, item, out))
 }
 
-fn as_lists(text: &str, out: &mut Replies) -> Result {
-    match Type::of(text) {
-        Type::Null => out.nil(),
-        Type::Boolean => out.status(text),
-        Type::Integer => match text.parse::<i64>() {
+fn as_lists(db: &mut Reader, document: &Document, item: &Item, out: &mut Replies) -> Result {
+    let kind = item.kind();
+    if !kind.is_container() {
+        return as_value(&document.text_of(db, item)?, out);
+    }
+    out.array(1 + item.length() * if kind == Type::Object { 2 } else { 1 })?;
+    out.status(kind.brackets()[0])?;
+    document.each_child(db, item, 0..u64::MAX, |db, name, child| {
+        if kind == Type::Object {
+            out.bulk(&*scan::unquote(name))?;
+        }
+        as_lists(db, document, child, out).map(ControlFlow::Continue)
+    })
+}
+
+fn as_value(text: &str, out: &mut Replies) -> Result {
+    match (Type::of(text), Number::of(text)) {
+        (_, Some(Number::Integer(number))) => match i64::try_from(number) {
             Ok(number) => out.int(number),
             Err(_) => out.decimal(text),
         },
-        Type::Float => out.double(Number::of(text).map_or(f64::NAN, Number::to_f64)),
-        Type::String => out.bulk(&*scan::unquote(text)),
-        kind @ (Type::Array | Type::Object) => {
-            let (list, mut len) = (out.open(Shape::Array)?, 1);
-            out.status(kind.brackets()[0])?;
-            for child in scan::children(text) {
-                if kind == Type::Object {
-                    out.bulk(&*scan::unquote(child.name))?;
-                }
-                as_lists(child.value, out)?;
-                len += 1 + u64::from(kind == Type::Object);
-            }
-            out.close(list, len)
-        }
+        (_, Some(Number::Float(number))) => out.double(number),
+        (Type::Boolean, _) => out.status(text),
+        (Type::String, _) => out.bulk(&*scan::unquote(text)),
+        _ => out.nil(),
     }
 }

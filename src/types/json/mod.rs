@@ -9,6 +9,7 @@ mod indent;
 mod item;
 mod merge;
 mod number;
+mod outline;
 mod path;
 mod rows;
 pub mod scan;
@@ -38,7 +39,7 @@ pub const MAX_BYTES: usize = 64 << 20;
 pub const MAX_DEPTH: usize = 128;
 
 pub const TOO_LARGE: &str = "a JSON document may be 64 MiB at most";
-pub const TOO_DEEP: &str = "recursion limit exceeded";
+pub const TOO_DEEP: &str = "recursion limit exceeded: a JSON document may be 128 levels deep at most";
 
 #[derive(Debug)]
 pub struct Document {

@@ -60,7 +60,12 @@ impl<'a> Row<'a> {
     pub fn decode(parent: Spread, (key, value): Entry<'a>) -> Result<Self> {
         let (name, mut item) =
             value.split_at(if parent.kind == Type::Object { scan::string_len(value) } else { 0 });
-        Ok(Self { label: label_in(key)?, name: as_text(name)?.into(), item: Item::decode(&mut item)? })
+        let item = Item::decode(&mut item)?;
+        // A child is spread after its parent, so rows cannot lead back to themselves.
+        if item.spread().is_some_and(|child| child.number <= parent.number) {
+            return Err(malformed());
+        }
+        Ok(Self { label: label_in(key)?, name: as_text(name)?.into(), item })
     }
 
     fn into_owned(self) -> Row<'static> {
@@ -120,7 +125,7 @@ impl Rows {
         let mut len = 0;
         self.stream_within(db, item, MAX_DEPTH + 1, &mut |part| {
             len += part.len();
-            // Rows that lead to each other would otherwise go on for ever.
+            // Damaged rows that share their children could otherwise go on almost for ever.
             if len > MAX_BYTES { Err(malformed()) } else { take(part) }
         })?;
         Ok(len as u64)

@@ -77,14 +77,23 @@ impl<'a> Child<'a> {
 
 /// A scalar has none.
 pub fn children(text: &str) -> impl Iterator<Item = Child<'_>> {
+    children_knowing(text, |_| None)
+}
+
+/// `known_len` may give the length of the value that a part of the text starts with, to spare reading it.
+pub(super) fn children_knowing(
+    text: &str,
+    known_len: impl Fn(&str) -> Option<usize>,
+) -> impl Iterator<Item = Child<'_>> {
     let kind = Type::of(text);
     let mut rest = if kind.is_container() { inside(text) } else { "" };
     std::iter::from_fn(move || {
         if rest.is_empty() {
             return None;
         }
-        let name = if kind == Type::Object { take_value(&mut rest) } else { "" };
-        Some(Child { name, value: take_value(&mut rest) })
+        let name = if kind == Type::Object { take_value(&mut rest, None) } else { "" };
+        let len = known_len(rest);
+        Some(Child { name, value: take_value(&mut rest, len) })
     })
 }
 
@@ -169,12 +178,12 @@ pub fn depth(text: &str) -> usize {
 
 /// Takes a value or a name off the front, and the separator after it.
 #[inline]
-fn take_value<'a>(rest: &mut &'a str) -> &'a str {
+fn take_value<'a>(rest: &mut &'a str, known_len: Option<usize>) -> &'a str {
     let text = *rest;
-    let separator = levels(text).find(|&(_, mark, level)| level == 0 && matches!(mark, b',' | b':'));
-    let value;
-    (value, *rest) = separator.map_or((text, ""), |(at, ..)| (&text[..at], &text[at + 1..]));
-    value
+    let separator = || levels(text).find(|&(_, mark, level)| level == 0 && matches!(mark, b',' | b':'));
+    let len = known_len.or_else(|| separator().map(|(at, ..)| at)).unwrap_or(text.len());
+    *rest = text.get(len + 1..).unwrap_or_default();
+    text.get(..len).unwrap_or(text)
 }
 
 /// Members may be in any order, but an integer never equals a float.

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use super::item::{Item, PACKED_BYTES, Spread, as_text, malformed};
+use super::outline::Outline;
 use super::rows::{LABELS_END, Row, Rows, label_in};
 use super::scan::{self, Child, Type};
 use crate::error::Result;
@@ -38,12 +39,15 @@ fn chunks(mut text: &str) -> impl Iterator<Item = &str> {
 impl Rows {
     /// Stores `text` here if it is long, and returns what its parent must hold.
     pub fn store<'t>(&mut self, db: &mut Writer, text: &'t str) -> Result<Item<'t>> {
+        if text.len() <= PACKED_BYTES {
+            return Ok(Item::Packed(text.into()));
+        }
         if text.len() > HUGE_BYTES {
             db.expect(WorkOrder::ByKey);
         }
         // Values are written in the order of their numbers, so each row goes at the tree's end.
-        let (mut waiting, mut value) = (Waiting::new(), Vec::new());
-        let item = self.item_for(text, &mut waiting);
+        let (outline, mut waiting, mut value) = (Outline::of(text), Waiting::new(), Vec::new());
+        let item = self.item_for(text, &outline, &mut waiting);
         while let Some((spread, text)) = waiting.pop_front() {
             let labels = (0..).map(|index| FIRST_LABEL + index * GAP);
             if spread.kind == Type::String {
@@ -53,8 +57,8 @@ impl Rows {
                 continue;
             }
             let mut names = Vec::new();
-            for (label, child) in labels.zip(scan::children(text)) {
-                row_value(child.name, &self.item_for(child.value, &mut waiting), &mut value);
+            for (label, child) in labels.zip(outline.children(text)) {
+                row_value(child.name, &self.item_for(child.value, &outline, &mut waiting), &mut value);
                 self.tree.append(db, &spread.label_key(label), &value)?;
                 if spread.kind == Type::Object {
                     names.push((child.name, label));
@@ -68,11 +72,11 @@ impl Rows {
         Ok(item)
     }
 
-    fn item_for<'t>(&mut self, text: &'t str, waiting: &mut Waiting<'t>) -> Item<'t> {
+    fn item_for<'t>(&mut self, text: &'t str, outline: &Outline, waiting: &mut Waiting<'t>) -> Item<'t> {
         if text.len() <= PACKED_BYTES {
             return Item::Packed(text.into());
         }
-        let spread = Spread { kind: Type::of(text), number: self.next_number, len: scan::len(text) };
+        let spread = Spread { kind: Type::of(text), number: self.next_number, len: outline.len(text) };
         self.next_number += 1;
         waiting.push_back((spread, text));
         Item::Spread(spread)

@@ -96,6 +96,7 @@ fn limits(_: &Catalog) -> Document {
     Document::default().text("Input past a limit is refused with a message.").definitions([
         ("512 MB", "A string, an element or an argument."),
         ("1 MiB", "A key's name."),
+        ("64 MiB", "A JSON document, without its white space. It may be 128 levels deep."),
         ("1 GB", "One command's arguments together."),
         ("128 MB", "A line of a script, or a record of `each`. Give larger values with `-x` or as RESP."),
         ("100,000", "Columns in a row of CSV or TSV."),

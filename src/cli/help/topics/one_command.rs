@@ -155,9 +155,9 @@ fn output(_: &Catalog) -> Document {
             ),
             (
                 "--json",
-                r#"One JSON value a reply: hashes as objects, scores as numbers. Bytes that are not UTF-8
-                become `{"base64":"..."}`, a map with such a key a list of pairs, and infinities the strings
-                `"inf"` and `"-inf"`."#,
+                r#"One JSON value a reply: hashes as objects, scores as numbers, documents as JSON.
+                Bytes that are not UTF-8 become `{"base64":"..."}`, a map with such a key a list of pairs,
+                and infinities the strings `"inf"` and `"-inf"`."#,
             ),
             ("--resp", "RESP2, the bytes that Redis would send."),
         ])

@@ -5,6 +5,7 @@
 
 mod dialect;
 mod node;
+mod pattern;
 mod query;
 mod spelling;
 

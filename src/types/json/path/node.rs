@@ -9,8 +9,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 use foldhash::HashMap;
 use jsonpath_rust::query::queryable::Queryable;
-use regex::{Regex, RegexBuilder};
 
+use super::pattern::Pattern;
 use crate::error::{Error, Result};
 use crate::types::json::item::position;
 use crate::types::json::{Step, Type, scan};
@@ -27,8 +27,7 @@ const MOST_BUDGET: usize = 100_000_000;
 const LISTING_COST: usize = 4;
 const REGEX_COST: usize = 20_000;
 const BYTES_PER_UNIT: usize = 32;
-/// The most memory that a compiled regular expression may take.
-const REGEX_BYTES: usize = 1 << 20;
+const REGEX_STEPS_PER_UNIT: usize = 16;
 const CACHED_REGEXES: usize = 32;
 
 struct OverBudget;
@@ -56,7 +55,7 @@ pub struct Scope<'s> {
     root: OnceCell<Node<'s>>,
     budget: Cell<usize>,
     /// `None` for a pattern that is not valid, which matches nothing.
-    regexes: RefCell<HashMap<String, Option<Regex>>>,
+    regexes: RefCell<HashMap<String, Option<Pattern>>>,
 }
 
 impl<'s> Scope<'s> {
@@ -97,10 +96,12 @@ impl<'s> Scope<'s> {
             if regexes.len() == CACHED_REGEXES {
                 regexes.clear();
             }
-            regexes
-                .insert(pattern.to_owned(), RegexBuilder::new(pattern).size_limit(REGEX_BYTES).build().ok());
+            regexes.insert(pattern.to_owned(), Pattern::new(pattern));
         }
-        regexes[pattern].as_ref().is_some_and(|regex| regex.is_match(string))
+        regexes[pattern].as_ref().is_some_and(|compiled| {
+            self.spend(compiled.states.saturating_mul(string.len()) / REGEX_STEPS_PER_UNIT);
+            compiled.is_match(string)
+        })
     }
 }
 

@@ -40,6 +40,10 @@ impl Query {
         }
         let translation = Translation::of(path, start)?;
         let parsed = parse_json_path(&translation.standard).map_err(|error| match error {
+            // For a bracket that is never closed, the parser would point to where its contents start.
+            _ if is_cut_short(&translation.standard) => {
+                translation.error_at(path, translation.standard.len())
+            }
             JsonPathError::PestError(error) => {
                 let (InputLocation::Pos(at) | InputLocation::Span((at, _))) = error.location;
                 translation.error_at(path, at)
@@ -89,6 +93,10 @@ impl Query {
             nodes.into_iter().map(found).collect()
         })
     }
+}
+
+fn is_cut_short(standard: &str) -> bool {
+    ["]", ")]"].iter().any(|end| parse_json_path(&[standard, end].concat()).is_ok())
 }
 
 /// The positions of the two terms that every table starts with.
