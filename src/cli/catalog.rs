@@ -22,7 +22,10 @@ pub struct Section {
 impl Section {
     /// The section of the subcommands that `S` lists, without the hidden ones.
     pub fn of<S: clap::Subcommand>(title: &'static str) -> Self {
-        let parent = S::augment_subcommands(clap::Command::new("rkv"));
+        let mut parent = S::augment_subcommands(clap::Command::new("rkv"));
+        // A subcommand gets its summary and options only when it is built.
+        parent = parent.disable_help_flag(true).disable_help_subcommand(true);
+        parent.build();
         let shown = parent.get_subcommands().filter(|subcommand| !subcommand.is_hide_set());
         Self { title, subcommands: shown.cloned().collect() }
     }

@@ -28,6 +28,8 @@ use crate::error::Result;
 macro_rules! section {
     ($section:ident { $($(#[$setting:meta])* $name:ident($args:ty),)* }) => {
         #[derive(Debug, clap::Subcommand)]
+        // Defining every subcommand's options would take a third of a quick one's time.
+        #[command(defer = true)]
         pub enum $section {
             $($(#[$setting])* $name($args),)*
         }

@@ -17,6 +17,7 @@ use crate::cli::status::Status;
 use crate::error::Result;
 
 #[derive(Debug, clap::Subcommand)]
+#[command(defer = true)]
 pub enum Job {
     Lock(lock::Args),
     Cache(cache::Args),
