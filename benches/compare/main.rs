@@ -2,6 +2,7 @@
 //! Run it through `benches/run`. Every result is checked; every time is a median.
 
 mod data;
+mod jobs;
 mod json;
 mod listing;
 mod measure;
@@ -30,6 +31,7 @@ const SECTIONS: &[Section] = &[
     ("memory", memory::run),
     ("wide", wide::run),
     ("json", json::run),
+    ("jobs", jobs::run),
 ];
 
 fn main() {
