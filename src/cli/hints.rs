@@ -126,6 +126,9 @@ pub fn explained(error: &str) -> String {
 }
 
 fn on_error(error: &str) -> Option<String> {
+    if error == "expected value at line 1 column 1" || error.starts_with("expected ident at line 1 ") {
+        return Some(r#"a value must be JSON, so a string needs its own quotes, as in '"text"'"#.to_owned());
+    }
     if let Some(rest) = error.strip_prefix("ERR unknown subcommand '") {
         let name = rest.split_once('\'')?.0;
         let is_lacking = LACKING_SUBCOMMANDS.contains(&&*name.to_lowercase())

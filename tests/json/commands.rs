@@ -178,6 +178,8 @@ fn bad_input_is_refused_with_its_position_and_changes_nothing() {
         (r#"json.set doc $ "{\n\"a\" 1}""#, "line 2 column 5"),
         (r#"json.set doc $ "\"\xff\"""#, "line 1 column"),
         ("json.arrappend doc .a 2 [", "line 1 column 1"),
+        ("json.set doc .a example.org", "a string needs its own quotes"),
+        (r#"json.del doc '$[?("x" =~ "a(")]'"#, "position 1: unclosed group"),
         ("json.del doc $.a[0", "position 5"),
         ("json.mget doc doc $.a[", "position 4"),
         ("json.get doc '$.a[?(@ > )]'", "position 10"),

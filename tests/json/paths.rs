@@ -21,6 +21,8 @@ fn a_path_matches_the_same_in_a_short_and_a_long_document() {
         (r#"$["\u540d","limit"]"#, "[3,5]"),
         ("$.items[-4]", "[]"),
         ("$.items[1:].price", "[7.5,5.0]"),
+        ("$.items[2:9223372036854775807].price", "[5.0]"),
+        (r"$.items[?(4 > @.price && @.name =~ '^\\w{1,40}$')].price", "[3]"),
         ("$.items[::2].price", "[3,5.0]"),
         ("$.items[0,1]['price','name']", r#"[3,"tea",7.5,"Rum"]"#),
         ("$..tags..*", r#"[["x"],"x"]"#),

@@ -10,8 +10,8 @@ use crate::error::{Error, Result};
 use crate::types::json::{Json, Step};
 
 const OPERATORS: [&str; 7] = ["==", "!=", "<=", ">=", "=~", "<", ">"];
-/// The standard parser reads integers of this many digits exactly.
-const SAFE_DIGITS: usize = 15;
+/// The standard parser refuses integers from 2^53 on.
+const FARTHEST_INDEX: i64 = 1 << 48;
 
 pub fn is_name_char(c: char) -> bool {
     c.is_ascii_alphanumeric() || "-_`~+#%$^/:".contains(c) || !c.is_ascii()
@@ -128,8 +128,11 @@ impl Translation {
             }
             '-' | '0'..='9' => {
                 let number = take_while(rest, |c| c.is_ascii_digit() || "+-.eE".contains(c));
+                let is_compared = self.standard.trim_end().ends_with("==")
+                    || OPERATORS.iter().any(|operator| rest.trim_start().starts_with(operator));
                 match number.parse::<i64>() {
-                    Ok(integer) if number.len() <= SAFE_DIGITS => integer.to_string(),
+                    // No array is long enough for this to change what an index or a slice matches.
+                    Ok(index) if !is_compared => index.clamp(-FARTHEST_INDEX, FARTHEST_INDEX).to_string(),
                     _ => format!("{}.5", self.set_aside(Json::parse(number.as_bytes()).ok()?.into_string())),
                 }
             }

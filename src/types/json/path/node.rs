@@ -25,17 +25,17 @@ const BUDGET_PER_BYTE: usize = 8;
 const MOST_BUDGET: usize = 100_000_000;
 /// For a value that joins a list.
 const LISTING_COST: usize = 4;
-const REGEX_COST: usize = 20_000;
 const BYTES_PER_UNIT: usize = 32;
-const REGEX_STEPS_PER_UNIT: usize = 16;
-const CACHED_REGEXES: usize = 32;
+const CACHED_REGEXES: usize = 16;
 
-struct OverBudget;
+/// The crate gives a node no way to fail, so this unwinds to [`until_refused`]. It is no panic, and prints nothing.
+fn refuse(error: Error) -> ! {
+    resume_unwind(Box::new(error))
+}
 
-/// The crate gives a node no way to fail, so running out of budget unwinds to here.
-pub fn within_budget<T>(work: impl FnOnce() -> T) -> Result<T> {
+pub fn until_refused<T>(work: impl FnOnce() -> T) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work))
-        .map_err(|cause| if cause.is::<OverBudget>() { TOO_MUCH_WORK } else { resume_unwind(cause) })
+        .map_err(|cause| *cause.downcast().unwrap_or_else(|panic| resume_unwind(panic)))
 }
 
 /// What the crate can ask a node for, by its position in a table.
@@ -54,8 +54,7 @@ pub struct Scope<'s> {
     constants: Vec<OnceCell<Node<'s>>>,
     root: OnceCell<Node<'s>>,
     budget: Cell<usize>,
-    /// `None` for a pattern that is not valid, which matches nothing.
-    regexes: RefCell<HashMap<String, Option<Pattern>>>,
+    regexes: RefCell<HashMap<String, Pattern>>,
 }
 
 impl<'s> Scope<'s> {
@@ -85,23 +84,22 @@ impl<'s> Scope<'s> {
     fn spend(&self, units: usize) {
         match self.budget.get().checked_sub(units) {
             Some(left) => self.budget.set(left),
-            None => resume_unwind(Box::new(OverBudget)),
+            None => refuse(TOO_MUCH_WORK),
         }
     }
 
     fn is_match(&self, string: &str, pattern: &str) -> bool {
         let mut regexes = self.regexes.borrow_mut();
         if !regexes.contains_key(pattern) {
-            self.spend(REGEX_COST + pattern.len());
             if regexes.len() == CACHED_REGEXES {
                 regexes.clear();
             }
-            regexes.insert(pattern.to_owned(), Pattern::new(pattern));
+            let compiled = Pattern::new(pattern, |units| self.spend(units));
+            regexes.insert(pattern.to_owned(), compiled.unwrap_or_else(|error| refuse(error)));
         }
-        regexes[pattern].as_ref().is_some_and(|compiled| {
-            self.spend(compiled.states.saturating_mul(string.len()) / REGEX_STEPS_PER_UNIT);
-            compiled.is_match(string)
-        })
+        let compiled = &regexes[pattern];
+        self.spend(compiled.cost(string));
+        compiled.is_match(string)
     }
 }
 

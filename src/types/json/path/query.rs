@@ -15,7 +15,7 @@ use pest::error::InputLocation;
 
 use super::Match;
 use super::dialect::Translation;
-use super::node::{Node, Scope, Term, within_budget};
+use super::node::{Node, Scope, Term, until_refused};
 use crate::error::{Error, Result};
 use crate::types::json::{Item, Place, Step, scan};
 
@@ -71,7 +71,7 @@ impl Query {
     pub fn run<'t>(&self, text: &'t str, start: Option<&Place<'t>>) -> Result<Vec<Match<'t>>> {
         // A node's text lives no longer than its scope, so results are cut from `text` afresh.
         let lasting = |part: &str| &text[scan::range_of(text, part)];
-        within_budget(|| {
+        until_refused(|| {
             let scope = Scope::new(&self.terms, text.len());
             let root = scope.root(text);
             let mut nodes = vec![root];
@@ -189,7 +189,8 @@ impl Rewriter {
                 let text = match literal {
                     Literal::String(stand_in) => self.value(stand_in.parse().ok()?)?,
                     Literal::Float(stand_in) => self.value(*stand_in as usize)?,
-                    Literal::Int(number) => number.to_string(),
+                    // Every number that is compared has been set aside.
+                    Literal::Int(_) => return None,
                     Literal::Bool(value) => value.to_string(),
                     Literal::Null => "null".to_owned(),
                 };
