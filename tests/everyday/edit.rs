@@ -40,8 +40,9 @@ fn a_signal_stops_the_editor_and_keeps_the_text(db: &str) {
         kv -q set k old
         EDITOR='f() { echo typed > "$1"; sh -c "touch up; exec sleep 600"; }; f' rkv edit "$db" k &
         await test -e up; kill $!; status wait $!
-        kv get k; cat tmp/*/k"#;
-    on(db, script).stdout("143\nold\ntyped\n").stderr(contains("your text is kept in"));
+        kv get k; cat tmp/*/k
+        EDITOR='f() { echo unsaved > "$1.swap"; return 1; }; f' status kv edit k; cat tmp/*/k.swap"#;
+    on(db, script).stdout("143\nold\ntyped\n1\nunsaved\n").stderr(contains("your text is kept in"));
 }
 
 #[test]

@@ -53,6 +53,11 @@ impl Draft {
         Ok(text)
     }
 
+    /// Whether the editor has left files of its own. One that is killed may put unsaved text there.
+    pub fn has_leftovers(&self) -> bool {
+        self.folder.path().read_dir().is_ok_and(|files| files.count() > 1)
+    }
+
     /// Leaves the file in place, and says where.
     pub fn keep(self) -> PathBuf {
         let _ = self.folder.keep();

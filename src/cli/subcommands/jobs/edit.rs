@@ -47,7 +47,9 @@ impl Args {
             let is_changed = text.as_ref() != Ok(&shown);
             if !ending.is_success() {
                 report("the editor did not finish, so nothing was stored");
-                is_changed.then_some(draft).into_iter().for_each(keep);
+                if is_changed || draft.has_leftovers() {
+                    keep(draft);
+                }
                 return Ok(conclude(&ending, &[editor.0]));
             }
             if !is_changed {
