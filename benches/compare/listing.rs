@@ -44,8 +44,14 @@ pub fn run(stage: &Stage) {
 
 fn search(stage: &Stage) {
     heading(&["searching a million", "`rkv grep`", "`rkv export`, piped to `grep`", "ratio"]);
-    let shapes: [(&str, Lines); 3] =
-        [("strings", set), ("list items", data::RPUSH), ("hash fields", data::HSET)];
+    let shapes: [(&str, Lines); 4] = [
+        ("strings", set),
+        ("list items", data::RPUSH),
+        ("hash fields", data::HSET),
+        ("JSON documents", |n| {
+            format!(r#"json.set key:{n} $ '{{"id":{n},"name":"user {n}","tags":["a","b"]}}'"#)
+        }),
+    ];
     for (name, fill) in shapes {
         stage.fill(&[Store::Rkv], (0..MILLION).map(fill).chain(["set wanted needle42".to_owned()]));
         let seconds = medians(5, 2, |at, _| {

@@ -11,6 +11,7 @@ mod edit;
 mod env;
 mod follow;
 mod grep;
+mod json;
 mod python;
 mod update;
 

@@ -96,7 +96,9 @@ fn digest(value: &Replies) -> Result<u128> {
     let (mut tokens, mut hasher) = (value.tokens(), Xxh3::new());
     while !tokens.is_done() {
         match tokens.next_token()? {
-            Token::Bulk(bytes) => [&bytes.len().to_le_bytes(), bytes].iter().for_each(|it| hasher.update(it)),
+            Token::Bulk(bytes) | Token::Json(bytes) => {
+                [&bytes.len().to_le_bytes(), bytes].iter().for_each(|it| hasher.update(it))
+            }
             other => hasher.update(format!("{other:?}").as_bytes()),
         }
     }

@@ -92,7 +92,7 @@ impl Update<'_> {
                 return Ok(Outcome::Failed(Ending::Interrupted(signal, None)));
             }
             let value = original.successor(&output.bytes, self.rules)?;
-            match original.replace(keys, self.key, value) {
+            match original.replace(keys, self.key, &value) {
                 Ok(true) => return Ok(Outcome::Stored),
                 Ok(false) => runs += 1,
                 Err(Error::Interrupted(signal)) => {

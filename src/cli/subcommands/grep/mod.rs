@@ -21,9 +21,9 @@ use crate::transfer::{Loader, Loading, Selection, in_scratch, server};
 /// Search the values of every type for a regular expression
 ///
 /// Prints a row for each line that matches: the key, the place and the line. The place is a
-/// string's line number, a hash's field, a position in a list or sorted set, or a stream's ID and
-/// field. Into a pipe, tabs separate the three. REGEX is written as for grep -E, with \d, \w, \s and
-/// \b, and without backreferences. No match is exit 1.
+/// string's line number, a hash's field, a position in a list or sorted set, a stream's ID and
+/// field, or a path in a JSON document. Into a pipe, tabs separate the three. REGEX is written as
+/// for grep -E, with \d, \w, \s and \b, and without backreferences. No match is exit 1.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Examples:
   rkv grep db.redb 'Li|Ana'

@@ -1,4 +1,4 @@
-//! Finds the lines of a value that match. Only one line, or one item, is in memory at a time.
+//! Finds the lines of a value that match. Only one line, item or document is in memory at a time.
 
 use memchr::{memchr, memrchr};
 use regex::bytes::Regex;
@@ -7,9 +7,14 @@ use super::matches::{Matches, Place};
 use crate::codec::{Part, stored};
 use crate::error::Result;
 use crate::store::{Kind, Reader, Record};
+use crate::types::Value;
+use crate::types::json::{Document, Type, each_scalar, scan};
 
 pub struct Search {
     regex: Regex,
+    /// Whether the regex may ask for the start or end of a line. If not, it matches a line only if
+    /// it also matches any text that holds that line between punctuation.
+    may_be_anchored: bool,
     /// The start of a string's line whose end is yet to come.
     unfinished: Vec<u8>,
 }
@@ -27,7 +32,8 @@ struct InKey<'a> {
 
 impl Search {
     pub fn new(regex: Regex) -> Self {
-        Self { regex, unfinished: Vec::new() }
+        let may_be_anchored = ["^", "$", r"\A", r"\z"].iter().any(|anchor| regex.as_str().contains(anchor));
+        Self { regex, may_be_anchored, unfinished: Vec::new() }
     }
 
     pub fn key(
@@ -52,9 +58,20 @@ impl Search {
                     false => search.string_lines(&self.unfinished),
                 }
             }
+            Kind::Json => {
+                let document = Document::from_record(record, db.now())?;
+                let text = document.text(db)?;
+                // One look at the whole text rules most documents out, unless an escape could hide a match.
+                let may_match = self.may_be_anchored
+                    || memchr(b'\\', text.as_bytes()).is_some()
+                    || self.regex.is_match(text.as_bytes());
+                if may_match { search.document(&text) } else { Ok(()) }
+            }
             // A filter keeps none of what was added to it.
             Kind::Bloom => Ok(()),
-            _ => stored::parts(db, record, &mut |part| search.item(part)),
+            Kind::List | Kind::Set | Kind::SortedSet | Kind::Hash | Kind::Stream => {
+                stored::parts(db, record, &mut |part| search.item(part))
+            }
         }
     }
 }
@@ -76,6 +93,13 @@ impl InKey<'_> {
         lines(text).try_for_each(|line| {
             self.count += 1;
             self.line(Place::Number(self.count), line)
+        })
+    }
+
+    fn document(&mut self, text: &str) -> Result {
+        each_scalar(text, |path, value| {
+            let value = if Type::of(value) == Type::String { scan::unquote(value) } else { value.into() };
+            self.text(Place::Name(path.as_bytes()), value.as_bytes())
         })
     }
 

@@ -14,9 +14,10 @@ use crate::text::quote::printable;
 
 /// Change a value in your editor
 ///
-/// Opens the string in VISUAL, EDITOR or else vi, in a file that only you can read, and stores what
-/// you save. The deadline stays, and nobody is locked out. If the key has changed meanwhile, nothing
-/// is stored and the exit status is 75. Text that is not stored is kept, and rkv says where.
+/// Opens the string or JSON document in VISUAL, EDITOR or else vi, in a file that only you can
+/// read, and stores what you save. The deadline stays, and nobody is locked out. If the key has
+/// changed meanwhile, nothing is stored and the exit status is 75. Text that is not stored is kept,
+/// and rkv says where.
 #[derive(Debug, clap::Args)]
 #[command(
     after_help = "Example:\n  VISUAL='date >>' rkv edit db.redb notes  # any command can be the editor"
@@ -37,11 +38,8 @@ impl Args {
         let rules = Rules { is_exact: options.format()? == Format::Exact, allows_empty: self.allow_empty };
         with_keys(options, &self.file, |keys| {
             let original = Original::read(keys, key)?;
-            let mut shown = original.bytes().to_vec();
-            if !rules.is_exact && !shown.is_empty() && original.lacks_newline() {
-                shown.push(b'\n');
-            }
-            let draft = Draft::new(key, "", &shown)?;
+            let (shown, name_ending) = original.as_file(rules)?;
+            let draft = Draft::new(key, name_ending, &shown)?;
             let ending = editor.run(&draft);
             let text = draft.read();
             let is_changed = text.as_ref() != Ok(&shown);
@@ -58,7 +56,7 @@ impl Args {
                 }
                 return Ok(Status::DONE);
             }
-            match text.and_then(|text| original.replace(keys, key, original.successor(&text, rules)?)) {
+            match text.and_then(|text| original.replace(keys, key, &original.successor(&text, rules)?)) {
                 Ok(true) => Ok(Status::DONE),
                 Ok(false) => {
                     report(format_args!(

@@ -14,10 +14,11 @@ use crate::text::quote::printable;
 
 /// Pass a value through a program, and store what it prints
 ///
-/// CMD runs without a shell, with the string on its stdin. If it exits with 0, its output replaces
-/// the string, and the deadline stays. No parallel change is lost: updates take turns, and if
-/// another command changes the key meanwhile, CMD runs again. Text that had no final newline gains
-/// none, unless --exact is given. The exit status is that of CMD, or 75 if others kept the key busy.
+/// CMD runs without a shell, with the string or JSON document on its stdin. If it exits with 0, its
+/// output replaces the value, and the deadline stays. No parallel change is lost: updates take
+/// turns, and if another command changes the key meanwhile, CMD runs again. Text that had no final
+/// newline gains none, unless --exact is given. The exit status is that of CMD, or 75 if others
+/// kept the key busy.
 #[derive(Debug, clap::Args)]
 #[command(after_help = "Example:
   rkv update db.redb size --default 1 -- sh -c 'echo $(($(cat) * 2))'")]
