@@ -10,9 +10,7 @@ use rustix::event::PollFd;
 use super::{Original, Rules};
 use crate::error::{Error, Result};
 use crate::jobs::lease::Lease;
-use crate::jobs::lock::LOOK_INTERVAL;
 use crate::jobs::run::{self, Plumbing, Supervisor, Tap};
-use crate::jobs::wait::{Try, Wait};
 use crate::jobs::{Ending, Keys, Program};
 use crate::limits::VALUE_BYTES;
 use crate::sys::{poll, process};
@@ -59,14 +57,8 @@ impl Update<'_> {
 
     fn take_turn(&self, keys: &mut Keys) -> Result<Option<Lease>> {
         let names = [[self.key, b":updating"].concat()];
-        let mut wait = Wait::new(keys, &[&names[0]], "update");
-        if !wait.has_turn() {
-            run::refuse_if_inside(keys, &names)?;
-        }
-        wait.until(self.patience, || match Lease::try_take(keys, &names[0], &names[0], LEASE)? {
-            Some(lease) => Ok(Try::Done(lease)),
-            None => run::refuse_if_inside(keys, &names).map(|()| Try::Later(LOOK_INTERVAL)),
-        })
+        let take = |keys: &mut Keys| Lease::try_take(keys, &names[0], &names[0], LEASE);
+        run::wait_for_lease(keys, &names, "update", self.patience, take)
     }
 
     fn run_until_stored(

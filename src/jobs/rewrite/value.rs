@@ -44,7 +44,9 @@ impl Original {
         match Kind::from_name(name) {
             Some(Kind::Json) => Ok(found(keys.read(&[key], [&[b"json.get", key]])?, Self::Json)),
             // It has changed since GET.
-            kind if kind == Some(Kind::String) || name == b"none" => Self::read(keys, key),
+            kind if kind == Some(Kind::String) || name == b"none" => {
+                Ok(found(keys.read(&[key], [&[b"get", key]])?, Self::String))
+            }
             _ => Err(Error::usage(format_args!(
                 "WRONGTYPE {} holds a {}, and this needs a string or a JSON document",
                 printable(key),

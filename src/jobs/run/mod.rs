@@ -17,7 +17,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
-pub(super) use self::inside::{is_inside, refuse_if_inside, wait_for_lease};
+pub(super) use self::inside::{is_inside, wait_for_lease};
 pub(super) use self::supervisor::{Plumbing, RunId, Supervisor};
 pub(super) use self::tap::Tap;
 
