@@ -49,8 +49,9 @@ fn stopping_keeps_items(db: &str) {
         status rkv work "$db" q -- ./missing
         status rkv work "$db" q -- sh -c 'kill $PPID; sleep 0.2; cat; echo'
         counts; rkv lrange "$db" q 0 -1
-        rkv -q set "$db" q:failed text; status rkv work "$db" q --drain -- cat"#;
-    on(db, script).stdout("127\na\n0\nwaiting 1 delayed 0 running 0 done 1 failed 0\nb\n2\n");
+        rkv -q set "$db" q:failed text; status rkv work "$db" q --drain -- cat
+        rkv -q rename "$db" q:failed q:state:done; status rkv work "$db" q --drain -- cat"#;
+    on(db, script).stdout("127\na\n0\nwaiting 1 delayed 0 running 0 done 1 failed 0\nb\n2\n2\n");
 }
 
 fn an_interrupted_item_goes_back_whatever_its_trap_says(db: &str) {

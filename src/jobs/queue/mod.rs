@@ -20,6 +20,8 @@ use super::{Keys, millis, unique_id};
 use crate::error::{Error, Result};
 use crate::reply::Reply;
 use crate::store::Millis;
+use crate::text::number::parse_int;
+use crate::text::quote::printable;
 
 /// The most items that one command moves.
 const BATCH: usize = 1000;
@@ -56,7 +58,7 @@ impl<'a> Queue<'a> {
             &[b"scard", &queue.running],
             &[b"zcard", &queue.delayed],
             &[b"zcard", &queue.priorities],
-            &[b"strlen", &queue.done],
+            &[b"get", &queue.done],
             &[b"hlen", &queue.failures],
         ];
         // Watching two of them together shows at once whether a cluster keeps them together.
@@ -64,6 +66,10 @@ impl<'a> Queue<'a> {
             Err(Error::Command(why)) if why.starts_with("CROSSSLOT") => {
                 Err(Error::usage("on a cluster, a queue's name needs a hash tag, as in '{jobs}'"))
             }
+            Ok([.., Reply::Bytes(done), _]) if parse_int(&done).is_none() => Err(Error::usage(format_args!(
+                "the queue needs the key {} for a count, but it holds something else",
+                printable(&queue.done)
+            ))),
             checked => checked.map(|_| queue),
         }
     }
