@@ -1,5 +1,6 @@
 //! Forked copies of rkv, and the descriptors that they and their programs get.
 
+use std::ffi::OsStr;
 use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
@@ -86,6 +87,20 @@ fn close_each(first: i32, last: i32) {
     for descriptor in first..=last.min(limit) {
         // SAFETY: a system call that takes no pointers; see `keep_only` for the descriptors' owners.
         unsafe { libc::close(descriptor) };
+    }
+}
+
+/// In a forked copy, sets a variable for the programs that it starts, or removes it. The value may
+/// hold no NUL. [`Command::env`] would copy every other variable, and a forked copy pays for each
+/// page that it writes to.
+#[allow(unsafe_code)]
+pub fn set_variable(name: &str, value: Option<&OsStr>) {
+    // SAFETY: a forked copy has no other thread.
+    unsafe {
+        match value {
+            Some(value) => std::env::set_var(name, value),
+            None => std::env::remove_var(name),
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! rkv's side of its runs: it starts guards, turns signals into orders, and keeps leases alive.
 
+use std::ffi::OsString;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus};
@@ -143,7 +144,7 @@ impl Supervisor {
         limits: Limits,
         plumbing: &mut dyn Plumbing,
     ) -> Ending {
-        let run = match self.start(keys, lease, command, limits) {
+        let run = match self.start(keys, lease, command, &[], limits) {
             Ok(run) => run,
             Err(ending) => return ending,
         };
@@ -157,11 +158,13 @@ impl Supervisor {
         }
     }
 
+    /// The program gets `variables` on top of rkv's own, less those that have no value.
     pub fn start(
         &mut self,
         keys: &mut Keys,
         lease: &mut Lease,
-        mut command: Command,
+        command: Command,
+        variables: &[(&str, Option<OsString>)],
         limits: Limits,
     ) -> Result<RunId, Ending> {
         if let Some(signal) = self.attend() {
@@ -171,12 +174,15 @@ impl Supervisor {
         if lease.deadline().is_some() && lease.until_renewal().is_zero() && lease.renew(keys) != Ok(true) {
             return Err(Ending::LeaseLost);
         }
-        let outer = std::env::var(LEASES_VARIABLE).unwrap_or_default();
-        command.env(LEASES_VARIABLE, format!("{outer} {}", lease.id).trim_start());
+        let leases = format!("{} {}", std::env::var(LEASES_VARIABLE).unwrap_or_default(), lease.id);
         let (start, (channel, guards_end)) = (Instant::now(), Channel::pair().map_err(Ending::NotStarted)?);
         self.clear_away();
         self.inbox.set_must_live(true);
-        let guard = process::fork(|| guard::live(&guards_end, keys, lease, command, limits, start));
+        let guard = process::fork(|| {
+            process::set_variable(LEASES_VARIABLE, Some(leases.trim_start().as_ref()));
+            variables.iter().for_each(|(name, value)| process::set_variable(name, value.as_deref()));
+            guard::live(&guards_end, keys, lease, command, limits, start);
+        });
         let id = guard.map(RunId).map_err(Ending::NotStarted)?;
         self.runs.push(Run { id, channel, start, has_lost_lease: false });
         // A key pressed just before the fork has reached neither the guard nor the program.

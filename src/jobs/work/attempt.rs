@@ -32,12 +32,7 @@ impl Worker<'_> {
         let word = |word: &OsString| if word == PLACEHOLDER { item } else { word }.to_owned();
         let words: Vec<_> = self.program.words.iter().map(word).collect();
         let (mut command, (tap, stderr)) = (Program { words: &words, ..self.program }.command(), Tap::new()?);
-        command.stdin(input_of(&job.item)?).stderr(stderr).env("RKV_ATTEMPT", (job.failures + 1).to_string());
-        match job.item.contains(&0) || ITEM_VARIABLE.len() + item.len() + 2 > VARIABLE_BYTES {
-            // An outer worker's item must not pass for this one.
-            true => command.env_remove(ITEM_VARIABLE),
-            false => command.env(ITEM_VARIABLE, item),
-        };
+        command.stdin(input_of(&job.item)?).stderr(stderr);
         Ok((command, tap))
     }
 
@@ -84,6 +79,14 @@ impl Worker<'_> {
         };
         (fate, Some(status))
     }
+}
+
+/// What a job's program finds in its environment.
+pub(super) fn variables(job: &Job) -> [(&'static str, Option<OsString>); 2] {
+    let fits = !job.item.contains(&0) && ITEM_VARIABLE.len() + job.item.len() + 2 <= VARIABLE_BYTES;
+    // One that does not fit is removed, so that an outer worker's item does not pass for this one.
+    let item = fits.then(|| OsStr::from_bytes(&job.item).to_owned());
+    [(ITEM_VARIABLE, item), ("RKV_ATTEMPT", Some((job.failures + 1).to_string().into()))]
 }
 
 /// Appends `more` to the end of a run's stderr, and drops what is too old to keep.

@@ -209,7 +209,8 @@ impl Shift<'_, '_> {
         };
         let limits = Limits { timeout: self.worker.timeout, ..self.worker.program.limits() };
         let started = self.worker.command(&job).map_err(Ending::NotStarted).and_then(|(command, stderr)| {
-            Ok((self.supervisor.start(self.keys, &mut job.lease, command, limits)?, stderr))
+            let variables = attempt::variables(&job);
+            Ok((self.supervisor.start(self.keys, &mut job.lease, command, &variables, limits)?, stderr))
         });
         match started {
             Ok((run, stderr)) => self.running.push(Running { job, run, stderr, stderr_end: Vec::new() }),
