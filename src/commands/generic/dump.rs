@@ -68,7 +68,7 @@ fn restore(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
         ..0 => return Err(Error::argument("ERR Invalid TTL value, must be >= 0")),
         0 => None,
         moment if is_absolute => Some(moment),
-        millis => Some(db.now().saturating_add(millis)),
+        millis => Some(db.time_of_day().saturating_add(millis)),
     };
     let payload =
         Payload::verify(payload).ok_or(Error::fixed("ERR DUMP payload version or checksum are wrong"))?;

@@ -56,7 +56,7 @@ pub const COMMANDS: &[Command] = &[
 fn expire(db: &mut Writer, args: &mut Args, out: &mut Replies, unit: Unit) -> Result {
     let (key, amount) = (args.word()?, args.word()?);
     let conditions = conditions(args.rest())?;
-    let deadline = unit.moment(to_int(amount)?, db.now()).ok_or_else(|| invalid_time(args.name))?;
+    let deadline = unit.moment(to_int(amount)?, db.time_of_day()).ok_or_else(|| invalid_time(args.name))?;
     let allowed = db
         .get(key)?
         .is_some_and(|record| conditions.iter().all(|condition| condition.allows(record.deadline, deadline)));

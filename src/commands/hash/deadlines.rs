@@ -86,7 +86,9 @@ fn field_deadline(db: &Reader, unit: Unit, amount: &[u8], command: &str) -> Resu
     if amount < 0 {
         return Err(Error::argument("ERR invalid expire time, must be >= 0"));
     }
-    unit.moment(amount, db.now()).filter(|&deadline| deadline <= LATEST).ok_or_else(|| invalid_time(command))
+    unit.moment(amount, db.time_of_day())
+        .filter(|&deadline| deadline <= LATEST)
+        .ok_or_else(|| invalid_time(command))
 }
 
 /// A FIELDS list that is all there is after the key.

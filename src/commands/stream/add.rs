@@ -144,7 +144,7 @@ fn xadd(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
         None if may_create => Stream::default(),
         None => return out.nil(),
     };
-    let id = wanted.after(stream.counters.last_id, db.now())?;
+    let id = wanted.after(stream.counters.last_id, db.time_of_day())?;
     stream.append(db, id, fields)?;
     trim.apply(db, &mut stream)?;
     stream.save(db, key)?;

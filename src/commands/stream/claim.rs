@@ -65,7 +65,7 @@ impl Claims {
 
     /// Claims an entry if the terms allow it, and then replies with it.
     fn attempt(&mut self, db: &mut Writer, out: &mut Replies, id: Id) -> Result<Attempt> {
-        let (Self { stream, group, consumer, terms, .. }, now) = (&mut *self, db.now());
+        let (Self { stream, group, consumer, terms, .. }, now) = (&mut *self, db.time_of_day());
         if !stream.contains(db, id)? {
             return stream.acknowledge(db, group, id).map(|_| Attempt::Gone);
         }
@@ -108,7 +108,7 @@ fn xclaim(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
         match option.as_str() {
             "force" => terms.force = true,
             "justid" => terms.just_id = true,
-            "idle" if has_value => terms.time = db.now().checked_sub(number()?),
+            "idle" if has_value => terms.time = db.time_of_day().checked_sub(number()?),
             "time" if has_value => terms.time = Some(number()?),
             "retrycount" if has_value => terms.retry_count = number()?.try_into().ok(),
             "lastid" if has_value => last_id = to_id(args.word()?)?,
@@ -148,7 +148,7 @@ fn xautoclaim(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
     let (mut pending, mut chosen) = (stream.pending(db, &group, start..=Id::MAX)?, Vec::new());
     for _ in 0..count * LOOKS_PER_CLAIM {
         let Some((id, delivery)) = pending.next(db)? else { break };
-        if delivery.is_idle_for(min_idle, db.now()) || !stream.contains(db, id)? {
+        if delivery.is_idle_for(min_idle, db.time_of_day()) || !stream.contains(db, id)? {
             chosen.push(id);
         }
         if chosen.len() as u64 == count {

@@ -83,7 +83,7 @@ fn xgroup(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
             out.int(1)?;
         }
         action => {
-            let (group, now) = (group_of(db, &stream, key, name)?, db.now());
+            let (group, now) = (group_of(db, &stream, key, name)?, db.time_of_day());
             match (action, stream.consumer(db, &group, subject)?) {
                 ("createconsumer", None) => {
                     stream.add_consumer(db, &group, subject, now, None).and_then(|_| out.int(1))?

@@ -162,7 +162,7 @@ impl Report<'_, '_> {
     }
 
     fn consumer(&mut self, consumer: &Consumer, pending: PendingWalk) -> Result {
-        let now = self.db.now();
+        let now = self.db.time_of_day();
         let since = |time| now.saturating_sub(time).max(0);
         self.out.map(4)?;
         self.field("name")?.bulk(consumer.name())?;

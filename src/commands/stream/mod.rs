@@ -115,7 +115,7 @@ fn group_of(db: &mut Reader, stream: &Stream, key: &[u8], name: &[u8]) -> Result
 
 /// The consumer of this name, added if it is new, and marked as seen now. The caller saves it.
 fn arrive(db: &mut Writer, stream: &mut Stream, group: &stream::Group, name: &[u8]) -> Result<Consumer> {
-    let now = db.now();
+    let now = db.time_of_day();
     let mut consumer = match stream.consumer(db, group, name)? {
         Some(consumer) => consumer,
         None => stream.add_consumer(db, group, name, now, None)?,

@@ -101,7 +101,7 @@ fn xpending(db: &mut Reader, args: &mut Args, out: &mut Replies) -> Result {
         Some(Some(consumer)) => stream.pending_of(db, &group, consumer.id(), ids)?,
         Some(None) => return out.array(0),
     };
-    let (list, mut listed, now) = (out.open(Shape::Array)?, 0, db.now());
+    let (list, mut listed, now) = (out.open(Shape::Array)?, 0, db.time_of_day());
     while listed < count
         && let Some((id, delivery)) = pending.next(db)?
     {

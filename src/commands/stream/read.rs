@@ -124,7 +124,7 @@ fn reply_by_key<T>(
 
 fn xread(db: &mut Reader, args: &mut Args, out: &mut Replies) -> Result<Option<Wait>> {
     let words = args.rest();
-    let request = Request::parse(args, db.now())?;
+    let request = Request::parse(args, db.time_of_day())?;
     let start = |(key, id): (&[u8], &[u8])| {
         let stream = Stream::open_or_empty(db, key)?;
         match id {
@@ -150,7 +150,7 @@ fn xread(db: &mut Reader, args: &mut Args, out: &mut Replies) -> Result<Option<W
 }
 
 fn xreadgroup(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result<Option<Wait>> {
-    let request = Request::parse(args, db.now())?;
+    let request = Request::parse(args, db.time_of_day())?;
     let (group, consumer) =
         request.reader.ok_or(Error::argument("ERR Missing GROUP option for XREADGROUP"))?;
     let open = |db: &mut Reader, key: &[u8]| {
@@ -226,7 +226,7 @@ impl GroupRead<'_> {
     }
 
     fn claims(&mut self, db: &mut Writer, out: &mut Replies) -> Result {
-        let now = db.now();
+        let now = db.time_of_day();
         let Some(min_idle) = self.claim_after.filter(|&min_idle| min_idle <= now) else {
             return Ok(());
         };
@@ -260,14 +260,14 @@ impl GroupRead<'_> {
             history.advance(&mut self.group, id);
             if !self.request.no_ack {
                 self.deliver(db, id, 1)?;
-                self.consumer.active = Some(db.now());
+                self.consumer.active = Some(db.time_of_day());
             }
         }
         self.stream.save_group(db, &self.group)
     }
 
     fn deliver(&mut self, db: &mut Writer, id: Id, count: u64) -> Result {
-        let delivery = Delivery { owner: Some(self.consumer.id()), time: db.now(), count };
+        let delivery = Delivery { owner: Some(self.consumer.id()), time: db.time_of_day(), count };
         self.stream.set_pending(db, &self.group, id, delivery)
     }
 }

@@ -93,7 +93,7 @@ fn getex(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
     if reply_with_key(db, out, key)?
         && let Some(lifetime) = lifetime
     {
-        let deadline = lifetime.resolve(db.now(), args.name)?.applied_to(None);
+        let deadline = lifetime.resolve(db.time_of_day(), args.name)?.applied_to(None);
         if deadline.is_some() || db.get(key)?.is_some_and(|record| record.deadline.is_some()) {
             db.set_deadline(key, deadline)?;
         }

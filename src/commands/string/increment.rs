@@ -153,7 +153,7 @@ impl<'a> Bounded<'a> {
         if self.keeps_existing_deadline && self.lifetime.is_none() {
             return Err(Error::argument("ERR ENX flag requires an expiration"));
         }
-        self.lifetime.map_or(Ok(Lifetime::Keep), |option| option.resolve(db.now(), "increx"))
+        self.lifetime.map_or(Ok(Lifetime::Keep), |option| option.resolve(db.time_of_day(), "increx"))
     }
 
     /// What the sum becomes, or `None` if it is refused.

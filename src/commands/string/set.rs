@@ -115,7 +115,7 @@ impl<'a> Options<'a> {
 
     #[inline]
     fn lifetime(&self, db: &Reader, args: &Args) -> Result<Lifetime> {
-        self.lifetime.map_or(Ok(Lifetime::Forever), |option| option.resolve(db.now(), args.name))
+        self.lifetime.map_or(Ok(Lifetime::Forever), |option| option.resolve(db.time_of_day(), args.name))
     }
 }
 
@@ -179,7 +179,7 @@ fn set_has_stored(args: &[&[u8]], reply: Token) -> bool {
 
 fn set_for(db: &mut Writer, args: &mut Args, out: &mut Replies, unit: Unit) -> Result {
     let key = args.word()?;
-    let deadline = unit.positive_moment(args.word()?, db.now(), args.name)?;
+    let deadline = unit.positive_moment(args.word()?, db.time_of_day(), args.name)?;
     Str::set(db, key, args.word()?, Some(deadline))?;
     out.ok()
 }

@@ -22,6 +22,7 @@ pub struct Reader<'t> {
     pub(super) path: &'t Path,
     pub(super) selected: DbIndex,
     pub(super) now_micros: i64,
+    pub(super) now: Millis,
     pub(super) rng: Rng,
 }
 
@@ -30,9 +31,19 @@ pub struct Reader<'t> {
 pub struct Fingerprint(Option<u128>);
 
 impl<'t> Reader<'t> {
-    /// The wall clock, as read once when the transaction began.
+    /// The time that deadlines are judged by. It is [`Self::time_of_day`], unless expiry is suspended.
     pub fn now(&self) -> Millis {
+        self.now
+    }
+
+    /// The wall clock, as read once when the transaction began. Lifetimes and streams' times count from it.
+    pub fn time_of_day(&self) -> Millis {
         self.now_micros / 1000
+    }
+
+    /// Lets nothing expire in this transaction, for replaying commands that ran long ago.
+    pub fn suspend_expiry(&mut self) {
+        self.now = 0;
     }
 
     pub fn now_micros(&self) -> i64 {

@@ -59,12 +59,14 @@ impl<'t> Writer<'t> {
     pub(super) fn begin(database: &'t Database, disk: Disk<'t>) -> Result<Self> {
         let manifest = Manifest::load(&disk)?;
         let stamp = manifest.stamp.wrapping_add(1);
+        let now_micros = database.clock.now_micros();
         let reader = Reader {
             buffer: Buffer::new(Pager::new(disk, stamp, manifest.next_id, database.buffer_bytes)),
             manifest,
             path: Path::new(&database.path),
             selected: DbIndex::default(),
-            now_micros: database.clock.now_micros(),
+            now_micros,
+            now: now_micros / 1000,
             rng: Rng::new(),
         };
         Ok(Self {
