@@ -22,7 +22,7 @@ impl Selection<'_> {
         DbIndex::all().filter(move |index| self.db.is_none_or(|only| only == *index))
     }
 
-    fn matches(self, key: &[u8]) -> bool {
+    pub(super) fn matches(self, key: &[u8]) -> bool {
         self.pattern.is_none_or(|pattern| glob::matches(pattern, key))
     }
 

@@ -1,108 +1,159 @@
 //! Stores whole keys as a decoder hands them over.
 
 use super::unsorted::Unsorted;
+use super::{Selection, Tally};
 use crate::codec::build::Builder;
 use crate::codec::model::{Head, KeyName, Part, Sink};
+use crate::codec::omissions::{ForeignKey, Intake, Omissions};
 use crate::error::{Error, Result};
 use crate::limits::KEY_BYTES;
-use crate::store::{Database, DbIndex, Intent, Millis, Writer};
+use crate::store::{DbIndex, Millis, Record, Writer};
 use crate::sys::signals;
+use crate::types::hash::Field;
 
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Loading {
-    /// Whether a key that exists is replaced, instead of refused.
-    pub replace: bool,
-    /// The database that every key goes to. The input must then hold just one.
+pub struct Loading<'a> {
+    /// Which of the input's keys are wanted.
+    pub selection: Selection<'a>,
+    pub on_existing: OnExisting,
+    /// The database that every key goes to. The wanted keys must then come from just one.
     pub into: Option<DbIndex>,
+    /// Whether keys and fields lose their deadlines, even those that have passed.
+    pub drops_deadlines: bool,
 }
 
+/// What becomes of a key whose name is taken.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Tally {
-    pub stored: u64,
-    /// Keys whose deadlines have passed. They are checked, and then neither stored nor replace any.
-    pub expired: u64,
+pub enum OnExisting {
+    #[default]
+    Refuse,
+    Replace,
+    Skip,
 }
 
 pub struct Loader<'d, 't> {
     db: &'d mut Writer<'t>,
-    loading: Loading,
+    loading: Loading<'d>,
     builder: Builder,
-    /// The latest key, which is in the selected database.
+    /// The latest wanted key, which is in the selected database.
     key: Vec<u8>,
     deadline: Option<Millis>,
+    /// Whether the parts that are coming belong to a key that is left out.
+    is_passing_over: bool,
     first_db: Option<DbIndex>,
     /// From the first key that comes out of order on, keys wait here.
     unsorted: Option<Unsorted>,
-    clash: Clash,
+    /// Whether the transaction began with no keys, so that any key there is came from the input.
+    began_empty: bool,
     tally: Tally,
 }
 
-/// What it means that a key is there already.
-#[derive(Clone, Copy)]
-enum Clash {
-    Replace,
-    Exists,
-    /// The transaction began with no keys.
-    GivenTwice,
-}
-
-impl Clash {
-    fn check(self, db: &mut Writer, key: &[u8]) -> Result {
-        let name = KeyName::of(db.selected(), key);
-        match self {
-            Self::Exists if db.exists(key)? => Err(already_exists(name)),
-            Self::GivenTwice if db.exists(key)? => Err(Error::usage(format_args!("{name} is given twice"))),
-            _ => Ok(()),
-        }
-    }
-}
-
 pub fn already_exists(name: KeyName) -> Error {
-    Error::usage(format_args!("{name} already exists; --replace overwrites it"))
+    Error::usage(format_args!("{name} already exists; --replace overwrites it, and --skip-existing keeps it"))
 }
 
 impl<'d, 't> Loader<'d, 't> {
     /// Stores the keys that `decode` gives it.
     pub fn load(
         db: &'d mut Writer<'t>,
-        loading: Loading,
-        decode: impl FnOnce(&mut dyn Sink) -> Result,
+        loading: Loading<'d>,
+        decode: impl FnOnce(&mut dyn Intake) -> Result,
     ) -> Result<Tally> {
-        let is_empty = DbIndex::all().all(|index| {
+        let began_empty = DbIndex::all().all(|index| {
             db.select(index);
             db.key_order().is_empty()
         });
-        let clash = match (loading.replace, is_empty) {
-            (true, _) => Clash::Replace,
-            (false, false) => Clash::Exists,
-            (false, true) => Clash::GivenTwice,
-        };
         db.select(DbIndex::default());
-        let (builder, key, tally) = Default::default();
-        let mut loader =
-            Self { db, loading, builder, key, deadline: None, first_db: None, unsorted: None, clash, tally };
+        let (builder, key, deadline, is_passing_over, first_db, unsorted, tally) = Default::default();
+        let mut loader = Self {
+            db,
+            loading,
+            builder,
+            key,
+            deadline,
+            is_passing_over,
+            first_db,
+            unsorted,
+            began_empty,
+            tally,
+        };
         decode(&mut loader)?;
-        if let Some(unsorted) = loader.unsorted {
-            unsorted.drain(loader.db, |db, key, record| {
-                clash.check(db, key).and_then(|()| db.put(key, record))
+        if let Some(unsorted) = loader.unsorted.take() {
+            let spare_key = fastrand::u128(..).to_le_bytes();
+            unsorted.drain(|index, key, record| {
+                loader.db.select(index);
+                if !loader.may_store(key)? {
+                    return free(loader.db, &spare_key, record);
+                }
+                loader.tally.stored += 1;
+                loader.db.put(key, record)
             })?;
         }
         Ok(loader.tally)
     }
 
-    fn has_expired(&self) -> bool {
-        self.deadline.is_some_and(|deadline| deadline < self.db.now())
+    fn has_passed(&self, deadline: Option<Millis>) -> bool {
+        !self.loading.drops_deadlines && deadline.is_some_and(|deadline| deadline < self.db.now())
+    }
+
+    /// Whether `key` is free in the selected database, or may be overwritten.
+    fn may_store(&mut self, key: &[u8]) -> Result<bool> {
+        let name = KeyName::of(self.db.selected(), key);
+        match self.loading.on_existing {
+            OnExisting::Replace => Ok(true),
+            _ if !self.db.exists(key)? => Ok(true),
+            _ if self.began_empty => Err(Error::usage(format_args!("{name} is given twice"))),
+            OnExisting::Refuse => Err(already_exists(name)),
+            OnExisting::Skip => {
+                self.tally.existing += 1;
+                Ok(false)
+            }
+        }
+    }
+}
+
+/// Frees the trees of a record that no key will hold, by way of a name that no key has.
+fn free(db: &mut Writer, spare_key: &[u8], record: &Record<&[u8]>) -> Result {
+    if record.trees.is_empty() {
+        return Ok(());
+    }
+    db.put(spare_key, record).and_then(|()| db.remove(spare_key)).map(drop)
+}
+
+impl Intake for Loader<'_, '_> {
+    fn admits(&mut self, KeyName(db, key): KeyName) -> bool {
+        let selection = self.loading.selection;
+        if selection.db.is_some_and(|only| only.number() as u64 != db) {
+            self.tally.in_other_databases += 1;
+        } else if !selection.matches(key) {
+            self.tally.unmatched += 1;
+        } else {
+            return true;
+        }
+        false
+    }
+
+    fn foreign(&mut self, key: ForeignKey, omissions: &mut Omissions) -> Result {
+        if self.has_passed(key.deadline) {
+            self.tally.expired += 1;
+            return Ok(());
+        }
+        omissions.unsupported_key(key.name, key.why)
     }
 }
 
 impl Sink for Loader<'_, '_> {
     fn begin(&mut self, head: Head) -> Result {
         signals::check()?;
+        self.is_passing_over = !self.admits(KeyName::of(head.db, head.key));
+        if self.is_passing_over {
+            return Ok(());
+        }
         let first = *self.first_db.get_or_insert(head.db);
         if let Some(into) = self.loading.into.filter(|_| first != head.db) {
             let other = head.db;
             return Err(Error::usage(format_args!(
-                "databases {first} and {other} cannot both go into database {into}; export one with -n"
+                "databases {first} and {other} cannot both go into database {into}; choose one with --from-db"
             )));
         }
         if head.key.len() > KEY_BYTES {
@@ -115,28 +166,42 @@ impl Sink for Loader<'_, '_> {
         }
         self.db.select(index);
         head.key.clone_into(&mut self.key);
-        self.deadline = head.deadline;
+        self.deadline = head.deadline.filter(|_| !self.loading.drops_deadlines);
         self.builder.begin(head.kind);
-        let is_surely_new = order.is_gt() && matches!(self.clash, Clash::GivenTwice);
-        if is_surely_new || self.unsorted.is_some() || self.has_expired() {
-            return Ok(());
+        let is_surely_new = order.is_gt() && self.began_empty;
+        if !is_surely_new && self.unsorted.is_none() && !self.has_passed(self.deadline) {
+            self.is_passing_over = !self.may_store(head.key)?;
         }
-        self.clash.check(self.db, head.key)
+        Ok(())
     }
 
-    fn part(&mut self, part: Part) -> Result {
+    fn part(&mut self, mut part: Part) -> Result {
+        if self.is_passing_over {
+            return Ok(());
+        }
+        if self.loading.drops_deadlines
+            && let Part::Field(_, Field { deadline, .. }) | Part::LooseField(_, Field { deadline, .. }) =
+                &mut part
+        {
+            *deadline = None;
+        }
         self.builder.add(self.db, part)
     }
 
     fn end(&mut self) -> Result {
+        if self.is_passing_over {
+            return Ok(());
+        }
         self.builder.complete(self.db)?;
-        if self.has_expired() || self.builder.has_only_expired_fields() {
+        if self.has_passed(self.deadline) || self.builder.has_only_expired_fields() {
             self.tally.expired += 1;
             return self.builder.discard(self.db);
         }
-        self.tally.stored += 1;
         match &mut self.unsorted {
-            None => self.builder.save(self.db, &self.key, self.deadline),
+            None => {
+                self.tally.stored += 1;
+                self.builder.save(self.db, &self.key, self.deadline)
+            }
             Some(unsorted) => match self.builder.detach(self.db)? {
                 Some(record) => {
                     unsorted.push(self.db.selected(), &self.key, &record.with_deadline(self.deadline))
@@ -145,19 +210,4 @@ impl Sink for Loader<'_, '_> {
             },
         }
     }
-}
-
-/// Runs `work` on an empty database in a temporary file without a name, and throws that away.
-/// Transfers to and from a server pass through one, to be checked and sorted in bounded memory.
-pub fn in_scratch<T>(work: impl FnOnce(&mut Writer) -> Result<T>) -> Result<T> {
-    let path = tempfile::env::temp_dir().join(format!("rkv-scratch-{:032x}", fastrand::u128(..)));
-    let (mut work, mut result) = (Some(work), None);
-    // A new file gets its name when its first transaction commits, and this one never does.
-    let ended = Database::new(path).transact(Intent::Write, |db| {
-        result = work.take().map(|work| work(db));
-        Err::<(), _>(Error::unusable("no longer needed"))
-    });
-    // A signal that came too late to stop the work must not hide how the work ended.
-    let _ = signals::resume();
-    result.unwrap_or_else(|| Err(ended.err().unwrap_or(Error::NeedsWriter)))
 }

@@ -3,7 +3,7 @@
 
 use crate::error::{Error, Result};
 use crate::spill::sorter::Sorter;
-use crate::store::{DbIndex, Kind, Record, Tree, Writer};
+use crate::store::{DbIndex, Kind, Record, Tree};
 use crate::sys::progress_bar::ProgressBar;
 
 #[derive(Default)]
@@ -23,21 +23,16 @@ impl Unsorted {
         self.sorter.push(&[&[db.number() as u8], key], &[&self.encoded, bytes])
     }
 
-    /// Hands over each key with its database selected.
-    pub fn drain(
-        mut self,
-        db: &mut Writer,
-        mut take: impl FnMut(&mut Writer, &[u8], &Record<&[u8]>) -> Result,
-    ) -> Result {
+    pub fn drain(mut self, mut take: impl FnMut(DbIndex, &[u8], &Record<&[u8]>) -> Result) -> Result {
         let mut progress = ProgressBar::new("storing", Some(self.len));
         self.sorter.drain(|mut key, mut bytes| {
             let index = key.split_off_first().and_then(|&number| DbIndex::new(number.into()));
-            db.select(index.ok_or_else(damaged)?);
+            let index = index.ok_or_else(damaged)?;
             let (kind, variant, deadline, fields_end, trees): (usize, _, _, _, Vec<Tree>) =
                 rmp_serde::from_read(&mut bytes).map_err(|_| damaged())?;
             let record = Record::new(*Kind::ALL.get(kind).ok_or_else(damaged)?, bytes).with_trees(trees);
             progress.advance(1);
-            take(db, key, &Record { variant, deadline, fields_end, ..record })
+            take(index, key, &Record { variant, deadline, fields_end, ..record })
         })
     }
 }

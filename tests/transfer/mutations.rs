@@ -36,7 +36,7 @@ fn load(db: &mut Writer, format: Format, bytes: &[u8]) -> Result {
     }
     let loaded = Loader::load(db, Loading::default(), |sink| match format {
         Format::JsonLines => jsonl::read(bytes, sink),
-        Format::Rdb => rdb::read(bytes, sink, &mut Omissions::new(true)),
+        Format::Rdb => rdb::read(bytes, sink, &mut Omissions::new(true)).map(drop),
     });
     loaded.map(drop)
 }

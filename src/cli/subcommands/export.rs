@@ -12,7 +12,7 @@ use crate::remote::is_server;
 use crate::spill::spool::Spool;
 use crate::store::Reader;
 use crate::text::quote::is_control;
-use crate::transfer::{Export, Format, Loader, Loading, Selection, in_scratch, server};
+use crate::transfer::{Export, Format, Loader, Loading, OnExisting, Selection, in_scratch, server};
 
 /// Write everything out as JSON Lines, or as an RDB file
 ///
@@ -79,7 +79,7 @@ impl Args {
         let mut target = options.target(&self.file)?;
         let selection = Selection { db: options.only_database(&*target), ..selection };
         in_scratch(|db| {
-            let loading = Loading { replace: true, into: None };
+            let loading = Loading { on_existing: OnExisting::Replace, ..Loading::default() };
             Loader::load(db, loading, |sink| server::download(&mut *target, selection, sink, omissions))?;
             export.write(db, omissions)
         })

@@ -5,8 +5,8 @@ use std::io::BufRead;
 use super::input::Input;
 use super::read_value::{self, Content};
 use super::{Version, opcode};
-use crate::codec::model::{Head, KeyName, Sink};
-use crate::codec::omissions::Omissions;
+use crate::codec::model::{Head, KeyName, Take};
+use crate::codec::omissions::{ForeignKey, Intake, Omissions};
 use crate::error::{Error, Result};
 use crate::store::{DbIndex, Millis};
 use crate::text::quote::quoted;
@@ -24,15 +24,30 @@ pub fn is_rdb(start: &[u8]) -> bool {
     version_digits(start).is_some()
 }
 
-pub fn read(mut source: impl BufRead, sink: &mut dyn Sink, omissions: &mut Omissions) -> Result {
+/// Returns the length of the RDB data. If commands follow, as in an append-only file, `source` is
+/// left at the first of them.
+pub fn read(mut source: impl BufRead, sink: &mut dyn Intake, omissions: &mut Omissions) -> Result<u64> {
     let mut input = Input::new(&mut source);
-    read_all(&mut input, sink, omissions).map_err(|error| match error {
-        Error::Usage(why) => Error::usage(format_args!("byte {}: {why}", input.position)),
+    let (result, end) = (read_all(&mut input, sink, omissions), input.position);
+    result.and_then(|()| check_rest(source)).map(|()| end).map_err(|error| match error {
+        Error::Usage(why) => Error::usage(format_args!("byte {end}: {why}")),
         other => other,
     })
 }
 
-fn read_all(input: &mut Input, sink: &mut dyn Sink, omissions: &mut Omissions) -> Result {
+fn check_rest(mut source: impl BufRead) -> Result {
+    if let [] | [b'*' | b'#', ..] = source.fill_buf().map_err(Error::usage)? {
+        return Ok(());
+    }
+    let mut input = Input::new(&mut source);
+    let is_mark = input.bytes(TRANSFER_MARK_BYTES).is_ok_and(|mark| mark.iter().all(u8::is_ascii_hexdigit));
+    match is_mark && input.is_done()? {
+        true => Ok(()),
+        false => Err(Error::usage("there is more after the end of the RDB data, and it is no command")),
+    }
+}
+
+fn read_all(input: &mut Input, sink: &mut dyn Intake, omissions: &mut Omissions) -> Result {
     let header: [u8; 9] = input.array()?;
     let number = version_digits(&header).and_then(|digits| str::from_utf8(digits).ok()?.parse().ok());
     let number = number.ok_or_else(|| Error::usage("this is not an RDB file"))?;
@@ -41,12 +56,12 @@ fn read_all(input: &mut Input, sink: &mut dyn Sink, omissions: &mut Omissions) -
     })?;
     let mut file = File { input, sink, omissions, version, db: 0, key: Vec::new() };
     while file.record()? {}
-    file.ending()
+    file.checksum()
 }
 
 struct File<'f, 's> {
     input: &'f mut Input<'s>,
-    sink: &'f mut dyn Sink,
+    sink: &'f mut dyn Intake,
     omissions: &'f mut Omissions,
     version: Version,
     db: u64,
@@ -99,41 +114,42 @@ impl File<'_, '_> {
     fn key(&mut self, tag: u8, deadline: Option<Millis>, has_metadata: bool) -> Result {
         let key = self.input.string(&mut self.key)?;
         let name = KeyName(self.db, key);
-        if has_metadata {
+        let is_wanted = self.sink.admits(name);
+        if has_metadata && is_wanted {
             self.omissions.unsupported(format_args!("a module's data about {name}"), "rkv has no modules")?;
         }
         let content = read_value::content(self.input, tag, self.version);
-        let kind = match content.map_err(|error| name.blame(error))? {
-            Content::Value(kind) => kind,
-            Content::Foreign(why) => return self.omissions.unsupported(name, why),
+        let db = self.db.try_into().ok().and_then(DbIndex::new);
+        let why = match (content.map_err(|error| name.blame(error))?, db) {
+            (Content::Value(kind), Some(db)) if is_wanted => {
+                let parts = |take: Take| read_value::parts(self.input, tag, take);
+                return read_value::deliver(
+                    Head { db, key, kind, deadline },
+                    self.sink,
+                    self.omissions,
+                    parts,
+                );
+            }
+            (Content::Value(_), _) => {
+                read_value::parts(self.input, tag, &mut |_| Ok(())).map_err(|error| name.blame(error))?;
+                "rkv has databases 0 to 15".to_owned()
+            }
+            (Content::Foreign(why), _) => why,
         };
-        let Some(db) = self.db.try_into().ok().and_then(DbIndex::new) else {
-            self.omissions.unsupported(name, "rkv has databases 0 to 15")?;
-            return read_value::parts(self.input, tag, &mut |_| Ok(())).map(drop);
-        };
-        let head = Head { db, key, kind, deadline };
-        read_value::deliver(head, self.sink, self.omissions, |take| read_value::parts(self.input, tag, take))
+        if is_wanted {
+            self.sink.foreign(ForeignKey { name, deadline, why: &why }, self.omissions)
+        } else {
+            Ok(())
+        }
     }
 
-    fn ending(&mut self) -> Result {
-        let input = &mut *self.input;
-        let computed = input.checksum();
+    fn checksum(&mut self) -> Result {
+        let computed = self.input.checksum();
         let has_checksum = self.version >= FIRST_WITH_CHECKSUM;
-        match if has_checksum { u64::from_le_bytes(input.array()?) } else { 0 } {
-            0 => self.omissions.note("the file was saved without a checksum, so none was verified")?,
-            stated if stated == computed => {}
-            _ => return Err(Error::usage("the checksum is wrong, so the file is damaged")),
+        match if has_checksum { u64::from_le_bytes(self.input.array()?) } else { 0 } {
+            0 => self.omissions.note("the file was saved without a checksum, so none was verified"),
+            stated if stated == computed => Ok(()),
+            _ => Err(Error::usage("the checksum is wrong, so the file is damaged")),
         }
-        if input.is_done()? {
-            return Ok(());
-        }
-        let end = input.position;
-        let is_mark =
-            input.bytes(TRANSFER_MARK_BYTES).is_ok_and(|mark| mark.iter().all(u8::is_ascii_hexdigit));
-        if is_mark && input.is_done()? {
-            return Ok(());
-        }
-        input.position = end;
-        Err(Error::usage("there is more after the end of the RDB data, as in an append-only file"))
     }
 }

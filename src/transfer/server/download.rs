@@ -70,7 +70,7 @@ impl Download<'_> {
                     name if name.len() <= KEY_BYTES => names.push(name),
                     name => self
                         .omissions
-                        .unsupported(KeyName::of(db, name), "a key name may be 1 MiB at most")?,
+                        .unsupported_key(KeyName::of(db, name), "a key name may be 1 MiB at most")?,
                 }
             }
             let mut rest = &names[..];
@@ -133,6 +133,6 @@ fn decode(
         Content::Value(kind) => {
             deliver(Head { db, key, kind, deadline }, sink, omissions, |take| payload.parts(take))
         }
-        Content::Foreign(why) => omissions.unsupported(name, why),
+        Content::Foreign(why) => omissions.unsupported_key(name, why),
     }
 }

@@ -14,19 +14,20 @@ use crate::reply::{Replies, Token};
 use crate::spill::spool::Spool;
 use crate::store::{DbIndex, Kind, Reader, Record};
 use crate::sys::signals;
-use crate::transfer::Selection;
 use crate::transfer::import::already_exists;
+use crate::transfer::{OnExisting, Selection, Tally};
 
 const BATCH_KEYS: usize = 1000;
 const BATCH_BYTES: usize = 2 << 20;
 
-/// Copies every key of `staged` to the same database of the server, and returns how many.
+/// Copies every key of `staged` to the same database of the server. The tally has those that were
+/// stored and those that existed.
 pub fn upload(
     staged: &mut Reader,
     target: &mut dyn Target,
-    replace: bool,
+    on_existing: OnExisting,
     omissions: &mut Omissions,
-) -> Result<u64> {
+) -> Result<Tally> {
     let (info, mut has_database) = (Info::of(target)?, [false; DATABASES]);
     for db in DbIndex::all() {
         staged.select(db);
@@ -37,10 +38,10 @@ pub fn upload(
     let (mut queue, mut total) = (Queue::default(), 0);
     Selection::default().walk(staged, "checking", |staged, key, record| {
         if let Err(why) = server.payload(staged, record)? {
-            return omissions.unsupported(KeyName::of(staged.selected(), key), why);
+            return omissions.unsupported_key(KeyName::of(staged.selected(), key), why);
         }
         total += 1;
-        if replace {
+        if on_existing != OnExisting::Refuse {
             return Ok(());
         }
         queue.make_room(staged.selected(), |queue| queue.check_absent(target))?;
@@ -48,7 +49,7 @@ pub fn upload(
     })?;
     queue.check_absent(target)?;
 
-    let mut ledger = Ledger::default();
+    let mut ledger = Ledger { on_existing, ..Ledger::default() };
     let sent = Selection::default().walk(staged, "sending", |staged, key, record| {
         let Ok(payload) = server.payload(staged, record)? else {
             return Ok(());
@@ -60,14 +61,14 @@ pub fn upload(
         batch.arg(itoa::Buffer::new().format(record.deadline.unwrap_or(0)).as_bytes())?;
         batch.arg(payload.reader().next_bytes(payload.len() as usize)?)?;
         batch.arg(b"absttl")?;
-        if replace {
+        if on_existing == OnExisting::Replace {
             batch.arg(b"replace")?;
         }
         batch.end();
         Ok(())
     });
     match sent.and_then(|()| queue.send(target, &mut ledger)) {
-        Ok(()) => Ok(total),
+        Ok(()) => Ok(Tally { stored: ledger.stored, existing: ledger.existing, ..Tally::default() }),
         Err(error) => Err(ledger.explain(error, total)),
     }
 }
@@ -175,6 +176,10 @@ impl Queue {
                 for run in outcomes.chunk_by(PartialEq::eq) {
                     let last = position + run.len() - 1;
                     match &run[0] {
+                        // The server itself tells, so a key that another client has just made is kept too.
+                        Some(why) if ledger.on_existing == OnExisting::Skip && why.starts_with("BUSYKEY") => {
+                            ledger.existing += run.len() as u64;
+                        }
                         Some(why) => ledger.refused.push(format!("{}: {why}", queue.span(position, last))),
                         None => {
                             ledger.stored += run.len() as u64;
@@ -196,6 +201,9 @@ impl Queue {
 /// What became of the keys, which are sent by database and then in byte order.
 #[derive(Default)]
 struct Ledger {
+    on_existing: OnExisting,
+    /// Keys that were left as they were.
+    existing: u64,
     stored: u64,
     last_stored: String,
     /// Runs of keys, with the reason. Sending stops after the first pipeline that has any.
@@ -206,7 +214,7 @@ struct Ledger {
 
 impl Ledger {
     fn explain(self, error: Error, total: u64) -> Error {
-        let Self { stored, last_stored, refused, in_doubt } = self;
+        let Self { on_existing, existing, stored, last_stored, refused, in_doubt } = self;
         if stored == 0 && in_doubt.is_none() {
             return error;
         }
@@ -214,10 +222,14 @@ impl Ledger {
         if stored > 0 {
             let others = if refused.is_empty() { "" } else { " others" };
             _ = write!(text, ", namely all{others} up to {last_stored}, in byte order");
+            if existing > 0 {
+                text += ", except those that existed";
+            }
         }
         if let Some(keys) = in_doubt {
             _ = write!(text, "\n{keys} may or may not have been stored");
         }
-        Error::ReplyLost(text + "\nno later key was; to finish, import again with --replace")
+        let option = if on_existing == OnExisting::Skip { "--skip-existing" } else { "--replace" };
+        Error::ReplyLost(format!("{text}\nno later key was; to finish, import again with {option}"))
     }
 }

@@ -16,7 +16,7 @@ use crate::codec::Omissions;
 use crate::error::{Error, Result};
 use crate::remote::is_server;
 use crate::store::Reader;
-use crate::transfer::{Loader, Loading, Selection, in_scratch, server};
+use crate::transfer::{Loader, Loading, OnExisting, Selection, in_scratch, server};
 
 /// Search the values of every type for a regular expression
 ///
@@ -80,7 +80,7 @@ impl Args {
         let (mut target, mut omissions) = (options.target(&self.file)?, Omissions::new(true));
         let selection = Selection { db: Some(target.selected()), pattern };
         in_scratch(|db| {
-            let loading = Loading { replace: true, ..Loading::default() };
+            let loading = Loading { on_existing: OnExisting::Replace, ..Loading::default() };
             Loader::load(db, loading, |sink| {
                 server::download(&mut *target, selection, sink, &mut omissions)
             })?;
