@@ -80,7 +80,7 @@ fn a_damaged_rdb_file() {
     flipped[14] ^= 1;
     assert_refused(flipped, "the checksum is wrong");
     assert_refused(&sound[..15], "byte 15: key \"k\": the input is cut off");
-    assert_refused([&sound[..], b"*1\r\n$4\r\nPING\r\n"].concat(), "more after the end");
+    assert_refused([&sound[..], b"junk"].concat(), "more after the end");
     assert_refused(rdb_file(b"\x63\x01k"), "key \"k\": type 99 is unknown");
     assert_refused(rdb_file(b"\x05\x01k\x01\x01m\x00\x00\x00\x00\x00\x00\xf8\x7f"), "not a number");
 }
