@@ -86,6 +86,7 @@ impl Args {
             })?;
             work(db, selection)
         })?;
-        report_omissions(&omissions)
+        // Its other notes are about things that hold no values.
+        if omissions.skipped_keys() > 0 { report_omissions(&omissions) } else { Ok(()) }
     }
 }
