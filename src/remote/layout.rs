@@ -72,9 +72,11 @@ impl Nodes {
         if self.layout.is_current {
             return Ok(());
         }
-        let (start, first, count) = (Instant::now(), self.layout.guide, self.known.len());
-        let mut result = self.learn_layout(first);
-        for guide in (first + 1..count).chain(0..first) {
+        // A node that hangs would use up all the time that the others have to answer in, so it comes last.
+        let (start, mut guides) = (Instant::now(), Vec::from_iter(0..self.known.len()));
+        guides.sort_by_key(|&node| (self.known[node].is_lost, node != self.layout.guide));
+        let mut result = self.learn_layout(guides[0]);
+        for guide in guides.into_iter().skip(1) {
             if !matches!(result, Err(Error::Unusable(_))) || start.elapsed() > self.patience {
                 break;
             }

@@ -17,6 +17,8 @@ pub(super) struct Node {
     pub link: Option<Link>,
     /// How often it has been connected to. The server may have started afresh in between.
     pub connections: u64,
+    /// Whether it has failed to answer, and not been connected to since.
+    pub is_lost: bool,
 }
 
 pub(super) struct Nodes {
@@ -44,7 +46,13 @@ impl Nodes {
 
     fn find_or_add(&mut self, endpoint: Endpoint) -> NodeId {
         self.known.iter().position(|node| node.endpoint == endpoint).unwrap_or_else(|| {
-            self.known.push(Node { endpoint, announced_host: String::new(), link: None, connections: 0 });
+            self.known.push(Node {
+                endpoint,
+                announced_host: String::new(),
+                link: None,
+                connections: 0,
+                is_lost: false,
+            });
             self.known.len() - 1
         })
     }
@@ -60,6 +68,7 @@ impl Nodes {
             Some(link) => work(link),
             None => self.connect(node).and_then(work),
         };
+        self.known[node].is_lost |= matches!(result, Err(Fault::Lost(_)));
         if matches!(result, Err(Fault::Lost(_) | Fault::Final(Error::Unusable(_) | Error::ReplyLost(_)))) {
             self.hang_up(node);
         }
@@ -80,6 +89,7 @@ impl Nodes {
             Link::open(&node.endpoint, self.uses_tls.then_some(&names), self.login.as_ref(), self.patience)?;
         let node = &mut self.known[id];
         node.connections += 1;
+        node.is_lost = false;
         Ok(node.link.insert(link))
     }
 

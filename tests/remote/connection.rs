@@ -163,3 +163,17 @@ fn other_users_cannot_read_a_password_from_the_command_line() {
     let shown = std::fs::read_to_string(format!("/proc/{}/cmdline", rkv.child.id())).unwrap();
     assert!(shown.contains("pass=***") && shown.contains("--stream") && !shown.contains(PASSWORD), "{shown}");
 }
+
+#[test]
+fn an_export_from_a_server_that_restarts_meanwhile_is_exit_3() {
+    for (second_start, status) in [("$8\r\nrun_id:a\r\n", 0), ("$8\r\nrun_id:b\r\n", 3)] {
+        let mut starts = ["$8\r\nrun_id:a\r\n", second_start].into_iter();
+        let (code, said, _) = with_stand_in(&["-n", "0", "export", "URL"], move |name| match name {
+            "hello" => Some("%0\r\n"),
+            "info" => starts.next(),
+            "scan" => Some("*2\r\n$1\r\n0\r\n*0\r\n"),
+            _ => Some("+OK\r\n"),
+        });
+        assert_eq!((code, said.contains("restarted")), (status, status == 3), "{said}");
+    }
+}

@@ -37,9 +37,13 @@ struct Conversation {
 
 impl Conversation {
     fn with(url: &str) -> Self {
+        Self::with_options(url, &[])
+    }
+
+    fn with_options(url: &str, options: &[&str]) -> Self {
         let sandbox = Sandbox::new();
         let mut process = sandbox.process(&["script", url, "--stream", "--keep-going", "--json"]);
-        let mut child = process.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let mut child = process.args(options).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         Self { replies: BufReader::new(child.stdout.take().unwrap()), child, _sandbox: sandbox }
     }
 

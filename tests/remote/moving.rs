@@ -140,3 +140,18 @@ fn commands_wait_for_a_replica_to_take_over_from_a_dead_master() {
     });
     assert_eq!(session.say("get b"), "\"3\"");
 }
+
+#[test]
+#[ignore = "needs Redis: run .ci/run"]
+fn a_session_outlasts_the_node_in_its_url_when_that_hangs() {
+    let mut cluster = Cluster::redis();
+    cluster.add(Cluster::new_node("redis"));
+    cluster.replicate(3, 0);
+    let mut session = Conversation::with_options(&cluster.url(), &["--timeout", "3"]);
+    session.say("set b 1");
+    wait_until("the replica has the key", || cluster.nodes[3].ask(&["dbsize"]) == "1");
+    // As when its machine is lost, the connection stays open and silent.
+    kill_process(Pid::from_child(&cluster.nodes[0].child), Signal::STOP).unwrap();
+    cluster.promote(3, &["takeover"]);
+    assert_eq!(session.say("get b"), "\"1\"");
+}

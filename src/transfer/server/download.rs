@@ -43,6 +43,14 @@ pub fn download(
             false => return Err(Error::usage(format_args!("the server has no database {db}"))),
         }
     }
+    // A connection that closes between two commands is opened again, perhaps to a server that has
+    // its keys in another order. In a cluster, the walk itself sees to that.
+    if info.field("cluster_enabled") != Some("1") && Info::of(target)?.field("run_id") != info.field("run_id")
+    {
+        return Err(Error::unusable(
+            "the server restarted or was replaced meanwhile, so keys could be missing",
+        ));
+    }
     Ok(())
 }
 

@@ -26,9 +26,13 @@ impl Info {
         self.0.lines().filter_map(|line| line.split_once(':'))
     }
 
+    fn field(&self, wanted: &str) -> Option<&str> {
+        self.fields().find(|(name, _)| *name == wanted).map(|(_, value)| value)
+    }
+
     /// The major and minor number in a field such as `redis_version:8.8.0`.
     fn release(&self, field: &str) -> Option<(u32, u32)> {
-        let mut numbers = self.fields().find(|(name, _)| *name == field)?.1.split('.').map(str::parse);
+        let mut numbers = self.field(field)?.split('.').map(str::parse);
         Some((numbers.next()?.ok()?, numbers.next()?.ok()?))
     }
 
