@@ -15,6 +15,12 @@ fn push_escaped(text: &mut String, bytes: &[u8], in_quotes: bool) {
         }
     };
     for chunk in bytes.utf8_chunks() {
+        let is_plain = |byte: u8| matches!(byte, b' '..=b'~') & (byte != b'"') & (byte != b'\\');
+        // Most text needs no escape, and without a branch this looks at many bytes at once.
+        if chunk.invalid().is_empty() && chunk.valid().bytes().fold(true, |all, byte| all & is_plain(byte)) {
+            text.push_str(chunk.valid());
+            continue;
+        }
         for character in chunk.valid().chars() {
             match character {
                 '"' | '\\' if in_quotes => text.extend(['\\', character]),

@@ -25,6 +25,11 @@ pub fn paint(style: Style, text: &str) -> String {
     if is_styled() { format!("{style}{text}{style:#}") } else { text.to_owned() }
 }
 
+/// How many columns `text` takes. It must have no control characters.
+pub fn columns(text: &str) -> usize {
+    if text.is_ascii() { text.len() } else { text.width() }
+}
+
 /// Cuts `text` to `columns`, marking the cut with an ellipsis.
 pub fn cut(text: &mut String, columns: usize) {
     if text.len() <= columns || text.width() <= columns {

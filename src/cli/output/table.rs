@@ -57,7 +57,57 @@ fn draw(mut names: Vec<String>, mut rows: Vec<Vec<String>>, out: &mut Stdout) ->
     {
         fit_previews(&mut names, &mut rows, width);
     }
-    let is_cramped = screen::width().is_some_and(|width| width < ROOM_A_COLUMN * names.len());
+    match fitting_widths(&names, &rows) {
+        Some(widths) => draw_unwrapped(names, &widths, &rows, out),
+        None => table(names, rows).lines().try_for_each(|line| out.put(line + "\n")),
+    }
+}
+
+fn is_cramped(columns: usize) -> bool {
+    screen::width().is_some_and(|width| width < ROOM_A_COLUMN * columns)
+}
+
+fn border_width(columns: usize) -> usize {
+    3 * columns + 1
+}
+
+/// The width of each column, if every row takes one line.
+fn fitting_widths(names: &[String], rows: &[Vec<String>]) -> Option<Vec<usize>> {
+    let mut widths = vec![1; names.len()];
+    for row in rows.iter().map(Vec::as_slice).chain([names]) {
+        if row.len() != names.len() || row.iter().any(|cell| cell.contains('\n')) {
+            return None;
+        }
+        widths.iter_mut().zip(row).for_each(|(widest, cell)| *widest = screen::columns(cell).max(*widest));
+    }
+    let needed = widths.iter().sum::<usize>() + border_width(names.len());
+    let fits = needed <= screen::width().unwrap_or(u16::MAX.into()) && !is_cramped(names.len());
+    (fits && !rows.is_empty()).then_some(widths)
+}
+
+/// comfy-table takes ten times as long over a row as the rest of rkv. So it draws one row of
+/// stand-ins, and each real row takes their place.
+fn draw_unwrapped(names: Vec<String>, widths: &[usize], rows: &[Vec<String>], out: &mut Stdout) -> Result {
+    const STAND_IN: &str = "x";
+    let stand_ins = widths.iter().map(|&width| STAND_IN.repeat(width)).collect();
+    let frame: Vec<String> = table(names, vec![stand_ins]).lines().map(|line| line + "\n").collect();
+    let [top @ .., pattern, bottom] = &frame[..] else { return Ok(()) };
+    let borders: Vec<&str> = pattern.split(STAND_IN).filter(|border| !border.is_empty()).collect();
+    let spaces = " ".repeat(widths.iter().copied().max().unwrap_or_default());
+    out.put(top.concat())?;
+    for row in rows {
+        for ((cell, width), border) in row.iter().zip(widths).zip(&borders) {
+            [border, &cell[..], &spaces[screen::columns(cell)..*width]]
+                .iter()
+                .try_for_each(|part| out.put(part))?;
+        }
+        out.put(borders.last().copied().unwrap_or_default())?;
+    }
+    out.put(bottom)
+}
+
+fn table(names: Vec<String>, rows: Vec<Vec<String>>) -> Table {
+    let is_cramped = is_cramped(names.len());
     let mut table = Table::new();
     let style = if is_cramped { presets::NOTHING } else { presets::UTF8_FULL_CONDENSED };
     table.load_style(style).set_content_arrangement(ContentArrangement::Dynamic);
@@ -70,7 +120,7 @@ fn draw(mut names: Vec<String>, mut rows: Vec<Vec<String>>, out: &mut Stdout) ->
     if is_cramped {
         table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 1)));
     }
-    table.lines().try_for_each(|line| out.put(line + "\n"))
+    table
 }
 
 /// Cuts the last column to the room that the others leave, or drops it if they leave too little.
@@ -79,8 +129,7 @@ fn fit_previews(names: &mut Vec<String>, rows: &mut [Vec<String>], width: usize)
     let widest = |at: usize| rows.iter().map(|row| row[at].width()).fold(names[at].width(), usize::max);
     // One long name wraps, and does not take the previews from all the others.
     let others: usize = (0..last).map(|at| widest(at).min(width * 2 / 5)).sum();
-    let borders = 3 * names.len() + 1;
-    match width.checked_sub(others + borders).filter(|&room| room >= PREVIEW.len()) {
+    match width.checked_sub(others + border_width(names.len())).filter(|&room| room >= PREVIEW.len()) {
         Some(room) => rows.iter_mut().for_each(|row| screen::cut(&mut row[last], room)),
         None => rows.iter_mut().chain([names]).for_each(|row| row.truncate(last)),
     }
@@ -88,7 +137,9 @@ fn fit_previews(names: &mut Vec<String>, rows: &mut [Vec<String>], width: usize)
 
 /// Line breaks stay, and every other control character is escaped.
 fn lines(cell: &[u8]) -> String {
-    let text = cell.split(|&byte| byte == b'\n').map(printable).collect::<Vec<_>>().join("\n");
+    let mut parts = cell.split(|&byte| byte == b'\n').map(printable);
+    let first = parts.next().unwrap_or_default();
+    let text = parts.fold(first, |text, line| text + "\n" + &line);
     if text.len() <= LONGEST_WORD {
         return text;
     }
