@@ -207,11 +207,12 @@ impl<'p> Turn<'p> {
             Some(session) if cleanup == Cleanup::Shrink => session.shrink(patience.after_commit()),
             _ => Ok(()),
         };
-        // Whatever these two run into, the commit stands and the file is sound.
+        // Whatever the rest runs into, the commit stands and the file is sound.
         let short_len = self.close_redb();
         let moved =
             short_len.map_or(Ok(()), |len| upgrade::move_log(self.device(), len, patience.after_commit()));
         match cleanup {
+            // Nobody asked for a shorter file, and the next fold tries again.
             Cleanup::None => Ok(()),
             Cleanup::Shrink => shrunk.and(moved).and_then(|()| self.erase()),
             Cleanup::Erase => self.erase().map_err(|error| {

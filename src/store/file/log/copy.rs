@@ -28,6 +28,14 @@ pub enum Scrutiny {
     Everything,
 }
 
+/// The log up to the end of a sound record.
+#[derive(Clone, Copy, Default)]
+struct Boundary {
+    end: usize,
+    checksum: u64,
+    change_count: usize,
+}
+
 impl LogCopy {
     pub fn read(device: &dyn Device, header: &Header, patience: Patience) -> Result<Self> {
         let Some(place) = &header.log else {
@@ -66,10 +74,9 @@ impl LogCopy {
     ) -> Result<Log> {
         let Self { mut bytes, capacity, mark } = self;
         let durable = mark.filter(|mark| mark.generation == generation).map_or(0, |mark| mark.end);
-        // After each sound record: its end, its checksum, and how many changes there are.
-        let (mut changes, mut last, mut earlier) = (Vec::new(), (0, 0, 0), Vec::new());
-        while let Some(head) = Head::at(&bytes, last.0).filter(|head| head.generation == generation) {
-            let (at, previous, _) = last;
+        let (mut changes, mut last, mut earlier) = (Vec::new(), Boundary::default(), Vec::new());
+        while let Some(head) = Head::at(&bytes, last.end).filter(|head| head.generation == generation) {
+            let Boundary { end: at, checksum: previous, .. } = last;
             let is_durable = head.end <= durable;
             let frame = bytes
                 .get(..head.end)
@@ -79,14 +86,14 @@ impl LogCopy {
                 break;
             }
             earlier.extend((!is_durable).then_some(last));
-            last = (head.end, head.frame_checksum, changes.len());
+            last = Boundary { end: head.end, checksum: head.frame_checksum, change_count: changes.len() };
         }
         while let Some(before) = earlier.pop()
-            && !counts(last.0)?
+            && !counts(last.end)?
         {
             last = before;
         }
-        let (end, last_checksum, change_count) = last;
+        let Boundary { end, checksum: last_checksum, change_count } = last;
         bytes.truncate(end);
         changes.truncate(change_count);
         changes.sort_unstable_by_key(|change| (change.row, change.literals_end));
