@@ -48,6 +48,13 @@ impl ProgressBar {
         }
     }
 
+    /// Takes the bar off the screen until the next progress.
+    pub fn hide(&mut self) {
+        if self.bar.take().is_some() {
+            self.show_at = Some(Instant::now());
+        }
+    }
+
     #[cold]
     fn draw(&mut self) {
         if self.show_at.take_if(|at| Instant::now() >= *at).is_some() && std::io::stderr().is_terminal() {

@@ -79,3 +79,20 @@ fn draining_shows_a_bar_and_clears_it() {
         ["said a", "said b", "said c", "said last", "ended with 0"]
     );
 }
+
+#[test]
+#[ignore = "needs tmux: run .ci/run"]
+fn the_bar_erases_no_unfinished_line() {
+    let sandbox = Sandbox::new();
+    sandbox.reply("enqueue q item");
+    let job = "exec >&2; until [ -e go ]; do sleep 0.02; done; printf one; sleep 0.3; printf ' two'; exit 3";
+    std::fs::write(sandbox.path("job"), job).unwrap();
+    let terminal = Terminal::open(&sandbox, 80, "rkv work db.redb q --drain --retries 0 -- sh job");
+    terminal.wait_for("0%");
+    std::fs::write(sandbox.path("go"), "").unwrap();
+    let screen = terminal.wait_for("ended with");
+    assert_eq!(
+        Vec::from_iter(screen.lines().map(str::trim_end).take(2)),
+        ["one two", "rkv: the item \"item\" failed with status 3, and was moved to q:failed"]
+    );
+}

@@ -1,6 +1,7 @@
 //! `rkv work`.
 
 use std::ffi::OsString;
+use std::fmt::Display;
 use std::io::{IsTerminal, Write, stderr};
 use std::time::Duration;
 
@@ -57,8 +58,13 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, options: &Options) -> Result<Status> {
-        let (name, mut bar, mut ended_before) =
-            (self.queue.as_encoded_bytes(), ProgressBar::new("working", None), None);
+        let name = self.queue.as_encoded_bytes();
+        let mut screen = Screen {
+            queue: name,
+            bar: ProgressBar::new("working", None),
+            ended_before: None,
+            is_mid_line: false,
+        };
         let outcome = with_keys(options, &self.file, |keys| {
             let worker = Worker {
                 queue: Queue::open(keys, name)?,
@@ -70,31 +76,13 @@ impl Args {
                 drain: self.drain,
                 reports_progress: self.drain && !options.quiet && stderr().is_terminal(),
             };
-            worker.run(keys, &mut |event| match event {
-                Event::Stderr(bytes) => bar.suspend(|| _ = stderr().write_all(bytes)),
-                Event::Failed { item, status, pause } => {
-                    bar.suspend(|| report_failure(name, item, status, pause))
-                }
-                Event::LeaseLost { item } => {
-                    bar.suspend(|| {
-                        report(format_args!("the lease on {} was lost, so it will run again", shown(item)))
-                    });
-                }
-                Event::FewerSlots(slots) => bar.suspend(|| {
-                    report(format_args!("the limit on processes or open files allows only {slots} at once"));
-                }),
-                Event::Progress(counts) => {
-                    let ended = counts.done + counts.failed;
-                    let ended = ended.saturating_sub(*ended_before.get_or_insert(ended));
-                    bar.set(ended, ended + counts.left());
-                }
-            })
+            worker.run(keys, &mut |event| screen.show(event))
         });
-        drop(bar);
+        screen.bar.hide();
         Ok(match outcome? {
             Outcome::Ended { failed: failed @ 1.. } if self.drain => {
                 let items = if failed == 1 { "item" } else { "items" };
-                report(format_args!(
+                screen.say(format_args!(
                     "{failed} {items} failed; see `rkv queue FILE {} --failed`",
                     printable(name)
                 ));
@@ -106,7 +94,54 @@ impl Args {
     }
 }
 
-fn report_failure(queue: &[u8], item: &[u8], status: FailureStatus, pause: Option<Duration>) {
+/// The worker's stderr, which its programs, its messages and its progress bar share.
+struct Screen<'a> {
+    queue: &'a [u8],
+    bar: ProgressBar,
+    /// How many items were done or had failed when the worker started.
+    ended_before: Option<u64>,
+    /// Whether a program has left a line unfinished. The bar would erase it.
+    is_mid_line: bool,
+}
+
+impl Screen<'_> {
+    fn show(&mut self, event: Event) {
+        match event {
+            Event::Stderr(bytes) => self.write(bytes),
+            Event::Failed { item, status, pause } => self.say(failure(self.queue, item, status, pause)),
+            Event::LeaseLost { item } => {
+                self.say(format_args!("the lease on {} was lost, so it will run again", shown(item)));
+            }
+            Event::FewerSlots(slots) => {
+                self.say(format_args!("the limit on processes or open files allows only {slots} at once"));
+            }
+            Event::Progress(counts) => {
+                let ended = counts.done + counts.failed;
+                let ended = ended.saturating_sub(*self.ended_before.get_or_insert(ended));
+                if !self.is_mid_line {
+                    self.bar.set(ended, ended + counts.left());
+                }
+            }
+        }
+    }
+
+    fn write(&mut self, bytes: &[u8]) {
+        self.is_mid_line = !bytes.ends_with(b"\n");
+        if self.is_mid_line {
+            self.bar.hide();
+        }
+        self.bar.suspend(|| _ = stderr().write_all(bytes));
+    }
+
+    fn say(&mut self, message: impl Display) {
+        if self.is_mid_line {
+            self.write(b"\n");
+        }
+        self.bar.suspend(|| report(message));
+    }
+}
+
+fn failure(queue: &[u8], item: &[u8], status: FailureStatus, pause: Option<Duration>) -> String {
     let what = match status {
         FailureStatus::Exit(status) => format!("failed with status {status}"),
         FailureStatus::Timeout => "timed out".to_owned(),
@@ -116,7 +151,7 @@ fn report_failure(queue: &[u8], item: &[u8], status: FailureStatus, pause: Optio
         Some(pause) => format!("is tried again in {} s", pause.as_secs()),
         None => format!("was moved to {}:failed", printable(queue)),
     };
-    report(format_args!("{} {what}, and {next}", shown(item)));
+    format!("{} {what}, and {next}", shown(item))
 }
 
 fn shown(item: &[u8]) -> String {
