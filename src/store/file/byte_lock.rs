@@ -4,13 +4,13 @@
 use std::fmt::Display;
 use std::fs::File;
 use std::ops::Range;
-use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::device::LockKind;
+use super::device::{LockKind, lock_call};
 use super::locks;
 use super::paths::{folder_of, followed};
 use crate::error::{Error, Result};
@@ -117,19 +117,11 @@ pub(super) fn unlock(file: &File, bytes: &Range<u64>) {
 }
 
 /// The part within `bytes` of any one lock that is held through another descriptor.
-#[allow(unsafe_code)]
 pub(super) fn find(file: &File, bytes: &Range<u64>) -> Option<Range<u64>> {
     if bytes.is_empty() {
         return None;
     }
-    // SAFETY: all zeros is a valid request, and the system call uses it only while it runs.
-    // rustix has no call for the locks that belong to an open file.
-    let lock = unsafe {
-        let mut lock: libc::flock = std::mem::zeroed();
-        (lock.l_type, lock.l_start, lock.l_len) =
-            (libc::F_WRLCK as _, bytes.start as _, (bytes.end - bytes.start) as _);
-        (libc::fcntl(file.as_raw_fd(), libc::F_OFD_GETLK, &mut lock) != -1).then_some(lock)?
-    };
+    let lock = lock_call(file, libc::F_OFD_GETLK, libc::F_WRLCK as _, bytes).ok()?;
     // A length of 0 is some other program's lock on the whole file.
     let (start, len) = (lock.l_start as u64, lock.l_len as u64);
     (lock.l_type != libc::F_UNLCK as libc::c_short && len > 0)

@@ -129,8 +129,6 @@ impl Device for File {
         self.sync_data()
     }
 
-    /// rustix has no call for the locks that belong to an open file rather than to a process.
-    #[allow(unsafe_code)]
     fn lock_bytes(&self, request: LockRequest, bytes: Range<u64>) -> io::Result<bool> {
         let type_of = |kind| if kind == LockKind::Shared { libc::F_RDLCK } else { libc::F_WRLCK };
         let (command, lock_type) = match request {
@@ -139,20 +137,33 @@ impl Device for File {
             LockRequest::Release => (libc::F_OFD_SETLK, libc::F_UNLCK),
             LockRequest::Probe => (libc::F_OFD_GETLK, libc::F_WRLCK),
         };
-        let len = if bytes.end == u64::MAX { 0 } else { bytes.end - bytes.start };
-        // SAFETY: a system call on a descriptor that is open; all zeros is a valid request.
-        let (status, answer) = unsafe {
-            let mut lock: libc::flock = std::mem::zeroed();
-            (lock.l_type, lock.l_start, lock.l_len) = (lock_type as _, bytes.start as _, len as _);
-            (libc::fcntl(self.as_raw_fd(), command, &mut lock), lock)
-        };
-        if status != -1 {
-            return Ok(request != LockRequest::Probe || answer.l_type != libc::F_UNLCK as libc::c_short);
-        }
-        let error = io::Error::last_os_error();
-        match (request, error.raw_os_error()) {
-            (LockRequest::Try(_), Some(libc::EAGAIN | libc::EACCES)) => Ok(false),
-            _ => Err(error),
+        match (request, lock_call(self, command, lock_type as _, &bytes)) {
+            (LockRequest::Probe, Ok(found)) => Ok(found.l_type != libc::F_UNLCK as libc::c_short),
+            (LockRequest::Try(_), Err(error))
+                if matches!(error.raw_os_error(), Some(libc::EAGAIN | libc::EACCES)) =>
+            {
+                Ok(false)
+            }
+            (_, answer) => answer.map(|_| true),
         }
     }
+}
+
+/// Returns the request as the kernel leaves it. rustix has no call for the locks that belong to an
+/// open file rather than to a process.
+#[allow(unsafe_code)]
+pub(super) fn lock_call(
+    file: &File,
+    command: libc::c_int,
+    lock_type: libc::c_short,
+    bytes: &Range<u64>,
+) -> io::Result<libc::flock> {
+    let len = if bytes.end == u64::MAX { 0 } else { bytes.end - bytes.start };
+    // SAFETY: a system call on a descriptor that is open; all zeros is a valid request.
+    let (status, answer) = unsafe {
+        let mut lock: libc::flock = std::mem::zeroed();
+        (lock.l_type, lock.l_start, lock.l_len) = (lock_type, bytes.start as _, len as _);
+        (libc::fcntl(file.as_raw_fd(), command, &mut lock), lock)
+    };
+    if status == -1 { Err(io::Error::last_os_error()) } else { Ok(answer) }
 }
