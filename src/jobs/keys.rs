@@ -34,8 +34,11 @@ impl Commands {
         self.0.len()
     }
 
-    fn append_to(&self, batch: &mut Batch) -> Result {
-        self.0.iter().try_for_each(|words| batch.push(LineOrigin::default(), words))
+    /// `batch`, and then these commands as one transaction.
+    fn after(&self, mut batch: Batch) -> Result<Batch> {
+        batch.push(LineOrigin::default(), &["multi"])?;
+        self.0.iter().try_for_each(|words| batch.push(LineOrigin::default(), words))?;
+        batch.push(LineOrigin::default(), &["exec"]).map(|()| batch)
     }
 }
 
@@ -71,19 +74,19 @@ impl<'a> Keys<'a> {
 
     /// Runs `commands` as one transaction, and returns their replies unless a watched key changed.
     pub(super) fn commit(&mut self, commands: &Commands) -> Result<Option<Vec<Reply>>> {
-        self.transaction(Batch::default(), commands)
+        self.transaction(&commands.after(Batch::default())?)
     }
 
     /// As [`Self::commit`], whatever was read before.
-    pub(super) fn write(&mut self, commands: &Commands) -> Result<Vec<Reply>> {
-        self.transaction(self.begin()?, commands)?.ok_or_else(unexpected)
+    pub(super) fn write(&mut self, commands: Commands) -> Result<Vec<Reply>> {
+        let batch = commands.after(self.begin()?)?;
+        // They may hold large items, which the batch has too.
+        drop(commands);
+        self.transaction(&batch)?.ok_or_else(unexpected)
     }
 
-    fn transaction(&mut self, mut batch: Batch, commands: &Commands) -> Result<Option<Vec<Reply>>> {
-        batch.push(LineOrigin::default(), &["multi"])?;
-        commands.append_to(&mut batch)?;
-        batch.push(LineOrigin::default(), &["exec"])?;
-        Ok(match self.target.run(&batch)?.pop() {
+    fn transaction(&mut self, batch: &Batch) -> Result<Option<Vec<Reply>>> {
+        Ok(match self.target.run(batch)?.pop() {
             Some(Reply::Aggregate(_, replies)) => Some(replies),
             _ => None,
         })

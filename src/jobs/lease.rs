@@ -149,7 +149,7 @@ impl Lease {
     pub fn release_with(&self, keys: &mut Keys, mut commands: Commands) -> Result<Option<Vec<Reply>>> {
         commands.add(&[b"del", &self.key]);
         let replies = match self.lock {
-            Some(_) => Some(keys.write(&commands)?),
+            Some(_) => Some(keys.write(commands)?),
             None => self.commit_if_held(keys, &commands, false)?,
         };
         self.unlock(keys, false);

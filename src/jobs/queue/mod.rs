@@ -120,7 +120,7 @@ impl<'a> Queue<'a> {
             let pairs = members.iter().flat_map(|member| [due.as_bytes(), member]);
             commands.add(&Vec::from_iter([b"zadd".as_slice(), &self.delayed].into_iter().chain(pairs)));
         }
-        keys.write(&commands).map(drop)
+        keys.write(commands).map(drop)
     }
 
     /// Moves delayed items that are due to the tails of their lists.

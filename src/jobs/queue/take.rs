@@ -80,7 +80,7 @@ impl Queue<'_> {
     pub(in crate::jobs) fn take_new(&self, keys: &mut Keys, offer: Offer, ttl: Duration) -> Result<Found> {
         let mut commands = Commands::default();
         let job = self.plan_taking(keys, &mut commands, offer, ttl)?;
-        let item = keys.write(&commands)?.into_iter().next();
+        let item = keys.write(commands)?.into_iter().next();
         Ok(self.with_item(keys, job, item))
     }
 
