@@ -120,6 +120,18 @@ fn three_processes_are_enough_and_fewer_give_a_message() {
 
 #[test]
 #[ignore = "needs root: run .ci/run"]
+fn a_worker_with_no_process_to_spare_loses_no_item_to_a_trap() {
+    let script = r#"
+        chmod 777 .; cp "$(type -P rkv)" .; uid=$((40000 + $$ % 20000))
+        rkv -q enqueue "$db" q item; chmod 666 "$db"
+        setsid setpriv --reuid $uid --regid $uid --clear-groups prlimit --nproc=3 \
+            ./rkv work "$db" q -- sh -c 'trap "exit 0" TERM; : > up; while :; do :; done' &
+        await test -e up; kill -- -$!; wait $!; rkv lrange "$db" q 0 -1"#;
+    on(DB, script).stdout("item\n");
+}
+
+#[test]
+#[ignore = "needs root: run .ci/run"]
 fn a_signal_from_outside_a_pid_namespace_stops_the_run() {
     let script = r#"
         for own_proc in --mount-proc ''; do

@@ -116,9 +116,10 @@ impl Supervisor {
             }
             self.runs.iter().for_each(|run| run.channel.send(order));
         }
+        // With no witness, the signal may have reached the programs too, so their runs must not count.
         if self.stop_signal.is_some()
             && !self.has_interrupted
-            && self.witness.as_ref().is_some_and(|w| !w.is_alive())
+            && !self.witness.as_ref().is_some_and(Witness::is_alive)
         {
             self.has_interrupted = true;
             self.runs.iter().for_each(|run| run.channel.send(Order::Stop(SIGTERM)));

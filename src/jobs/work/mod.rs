@@ -74,6 +74,8 @@ struct Shift<'s, 'k> {
     running: Vec<Running>,
     /// Fewer than were asked for if the system has refused more processes.
     slots: usize,
+    /// Whether the latest run had the only slot, so that no other can have kept it from starting.
+    is_run_alone: bool,
     next_round: Instant,
     next_report: Option<Instant>,
     failed: u64,
@@ -95,6 +97,7 @@ impl Worker<'_> {
             report,
             running: Vec::new(),
             slots: self.slots,
+            is_run_alone: false,
             next_round: Instant::now(),
             next_report: self.reports_progress.then(Instant::now),
             failed: 0,
@@ -207,6 +210,7 @@ impl Shift<'_, '_> {
             }
             Found::Nothing => return,
         };
+        self.is_run_alone = self.slots == 1;
         let limits = Limits { timeout: self.worker.timeout, ..self.worker.program.limits() };
         let started = self.worker.command(&job).map_err(Ending::NotStarted).and_then(|(command, stderr)| {
             let variables = attempt::variables(&job);
@@ -269,8 +273,8 @@ impl Shift<'_, '_> {
     /// When the system has no process or descriptor to spare, the worker makes do with fewer.
     fn cope_with(&mut self, error: io::Error) {
         let is_shortage = error.kind() == ErrorKind::WouldBlock || error.raw_os_error() == Some(libc::EMFILE);
-        if is_shortage && !self.running.is_empty() {
-            self.limit_slots(self.running.len());
+        if is_shortage && !self.is_run_alone {
+            self.limit_slots(self.running.len().max(1));
         } else if !(is_shortage && self.supervisor.make_room()) {
             self.last_word = Some(Ok(error));
         }
