@@ -68,7 +68,7 @@ pub fn parts(db: &mut Reader, record: &Record<&[u8]>, take: Take) -> Result {
 fn stream_parts(db: &mut Reader, stream: &Stream, take: Take) -> Result {
     let mut entries = stream.entries();
     while let Some((id, fields)) = entries.next(db)? {
-        take(Part::Entry(id, &fields.collect::<SmallVec<[_; 16]>>()))?;
+        take(Part::Entry(id, &fields.collect::<SmallVec<_, 16>>()))?;
     }
     take(Part::Counters(stream.counters))?;
     let mut groups = stream.groups();

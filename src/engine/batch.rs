@@ -15,7 +15,7 @@ const HEADER_BYTES: usize = 16;
 /// How Redis's error for an unknown command starts; the name follows.
 pub const UNKNOWN_COMMAND: &str = "ERR unknown command '";
 
-pub type Words<'a> = SmallVec<[&'a [u8]; 8]>;
+pub type Words<'a> = SmallVec<&'a [u8], 8>;
 
 #[derive(Debug, Clone, Copy)]
 enum Standing {

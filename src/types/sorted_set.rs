@@ -22,9 +22,9 @@ fn ordered(score: f64) -> u64 {
 }
 
 #[inline]
-fn score_key(score: f64, member: &[u8]) -> SmallVec<[u8; 128]> {
-    let mut key = SmallVec::from_slice(&ordered(score).to_be_bytes());
-    key.extend_from_slice(member);
+fn score_key(score: f64, member: &[u8]) -> SmallVec<u8, 128> {
+    let mut key = SmallVec::from(&ordered(score).to_be_bytes());
+    key.extend_from_slice_copy(member);
     key
 }
 

@@ -18,7 +18,7 @@ pub const TOO_LONG: Error = Error::fixed("ERR string exceeds maximum allowed siz
 
 #[derive(Debug, Clone)]
 enum Body {
-    Inline(SmallVec<[u8; 64]>),
+    Inline(SmallVec<u8, 64>),
     Chunked { chunks: Chunks, len: u64 },
 }
 
@@ -42,7 +42,7 @@ impl Value for Str {
     #[inline]
     fn from_record(record: &Record<&[u8]>, _: Millis) -> Result<Self> {
         let body = match record.trees.first() {
-            None => Body::Inline(SmallVec::from_slice(record.bytes)),
+            None => Body::Inline(SmallVec::from(record.bytes)),
             Some(&tree) => {
                 let len = record.bytes.try_into().map(u32::from_le_bytes).map_err(Error::damaged)?;
                 // Absent chunks read as zeros, so nothing else would stop gigabytes of them.

@@ -234,7 +234,7 @@ impl Line<'_> {
             sink.part(Part::Field(&name.0, Field { value: &value.0, deadline: *deadline }))?;
         }
         for (Id(id), words) in &self.entries {
-            let words: SmallVec<[_; 16]> = words.iter().map(|word| &*word.0).collect();
+            let words: SmallVec<_, 16> = words.iter().map(|word| &*word.0).collect();
             sink.part(Part::Entry(*id, &words))?;
         }
         if let Some(shapes::Counters { last_id: Id(last_id), max_deleted_id, entries_added }) = self.counters

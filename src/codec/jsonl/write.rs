@@ -193,7 +193,7 @@ impl Sink for Writer {
                 self.item("fields", &shapes::Field(Bytes::of(name), Bytes::of(field.value), field.deadline))
             }
             Part::Entry(id, words) => {
-                let words: SmallVec<[_; 16]> = words.iter().copied().map(Bytes::of).collect();
+                let words: SmallVec<_, 16> = words.iter().copied().map(Bytes::of).collect();
                 self.item("entries", &(Id(id), words.as_slice()))
             }
             Part::Counters(counters) => {

@@ -85,7 +85,7 @@ fn entries(mut items: Items, base: Id, seen: &mut Seen, take: Take) -> Result {
         if !is_deleted {
             seen.len += 1;
             seen.first.get_or_insert(id);
-            take(Part::Entry(id, &texts.iter().map(|text| &**text).collect::<SmallVec<[_; 16]>>()))?;
+            take(Part::Entry(id, &texts.iter().map(|text| &**text).collect::<SmallVec<_, 16>>()))?;
         }
     }
     ensure(left == [0, 0])

@@ -28,7 +28,7 @@ enum Action {
     Increment(i64, Overflow),
 }
 
-type Steps = SmallVec<[(Field, Action); 4]>;
+type Steps = SmallVec<(Field, Action), 4>;
 
 fn field(args: &mut Args) -> Result<Field> {
     let (is_signed, bits) = match args.word()?.split_first().map(|(sign, bits)| (sign, parse_int(bits))) {

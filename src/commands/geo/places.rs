@@ -48,7 +48,7 @@ fn geoadd(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
     if args.is_empty() || !args.len().is_multiple_of(3) || options.only_new && options.only_existing {
         return Err(Error::SYNTAX);
     }
-    let mut scored: SmallVec<[_; 4]> = SmallVec::new();
+    let mut scored: SmallVec<_, 4> = SmallVec::new();
     while !args.is_empty() {
         scored.push((point(args)?.score(), args.word()?));
     }

@@ -80,7 +80,7 @@ fn columns(mut options: &[&[u8]]) -> &'static str {
 }
 
 struct Found {
-    member: SmallVec<[u8; 24]>,
+    member: SmallVec<u8, 24>,
     score: f64,
     metres: f64,
 }
@@ -98,7 +98,7 @@ fn find(db: &mut Reader, query: &Query) -> Result<Vec<Found>> {
     let mut found = Vec::new();
     if let Some(area) = query.area() {
         area.search(db, &query.set, |member, score, metres| {
-            found.push(Found { member: SmallVec::from_slice(member), score, metres });
+            found.push(Found { member: SmallVec::from(member), score, metres });
             // The nearest few of a million need no room for the million.
             if found.len() / 2 > count.max(64) {
                 keep_best(&mut found);

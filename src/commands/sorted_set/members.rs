@@ -113,7 +113,7 @@ fn zadd(db: &mut Writer, args: &mut Args, out: &mut Replies, mut options: AddOpt
     if options.increments && pairs.len() > 1 {
         return Err(Error::argument("ERR INCR option supports a single increment-element pair"));
     }
-    let mut scored: SmallVec<[_; 4]> = SmallVec::new();
+    let mut scored: SmallVec<_, 4> = SmallVec::new();
     for [score, member] in pairs {
         scored.push((to_double(score)?, *member));
     }

@@ -9,7 +9,7 @@ use super::Millis;
 use crate::error::{Error, Result};
 use crate::store::btree::tree::Tree;
 
-pub type Trees = SmallVec<[Tree; 2]>;
+pub type Trees = SmallVec<Tree, 2>;
 
 /// Declares the types from one list, in the order of their numbers in the file.
 macro_rules! kinds {
@@ -146,7 +146,7 @@ impl<'a> Record<&'a [u8]> {
         let next_tree = |rest: &mut &[u8]| take(rest).map(Tree::from_bytes);
         let trees = match if tag & HAS_TREES == 0 { [0] } else { take(&mut rest)? } {
             [0] => Trees::new(),
-            [1] => Trees::from_buf_and_len([next_tree(&mut rest)?, Tree::default()], 1),
+            [1] => Trees::inline([next_tree(&mut rest)?]),
             [count] => (0..count).map(|_| next_tree(&mut rest)).collect::<Result<_>>()?,
         };
         Ok(Self { kind, variant: tag & VARIANT != 0, deadline, fields_end, trees, bytes: rest })

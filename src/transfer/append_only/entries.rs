@@ -12,7 +12,7 @@ use crate::limits::COMMAND_BYTES;
 const LINE_BYTES: u64 = 4096;
 
 /// A command's name, then its arguments.
-pub(super) type Words<'a> = SmallVec<[&'a [u8]; 8]>;
+pub(super) type Words<'a> = SmallVec<&'a [u8], 8>;
 
 /// Whether a file that starts so is an append-only file without a snapshot.
 pub fn starts_with_commands(start: &[u8]) -> bool {

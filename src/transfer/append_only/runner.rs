@@ -106,7 +106,7 @@ impl Runner {
                 };
             }
         }
-        let mut args = Words::from_slice(args);
+        let mut args = Words::from(args);
         if matches!(command.name, "xadd" | "xtrim") && dialect::drop_spent_options(&mut args) {
             self.note_producers(omissions)?;
         }

@@ -52,7 +52,7 @@ impl<'a> Field<Stored<'a>> {
     }
 
     #[inline]
-    pub(super) fn encode(self) -> SmallVec<[u8; 128]> {
+    pub(super) fn encode(self) -> SmallVec<u8, 128> {
         let reference;
         let (flags, value) = match self.value {
             Stored::Inline(bytes) => (0, bytes),
@@ -64,9 +64,9 @@ impl<'a> Field<Stored<'a>> {
         let mut stored = SmallVec::with_capacity(value.len() + 9);
         stored.push(flags | self.deadline.map_or(0, |_| HAS_DEADLINE));
         if let Some(deadline) = self.deadline {
-            stored.extend_from_slice(&deadline.to_le_bytes());
+            stored.extend_from_slice_copy(&deadline.to_le_bytes());
         }
-        stored.extend_from_slice(value);
+        stored.extend_from_slice_copy(value);
         stored
     }
 }

@@ -19,7 +19,7 @@ use crate::store::{Cursor, Direction, Entry, Reader, Tree};
 pub(super) const LABELS_END: u64 = 1 << 63;
 const NAME_MARK: u8 = 0x80;
 
-type Key = SmallVec<[u8; 48]>;
+type Key = SmallVec<u8, 48>;
 
 impl Spread {
     /// Its number without leading zeros, after the count of bytes that are left.
@@ -30,14 +30,14 @@ impl Spread {
 
     pub(super) fn label_key(self, label: u64) -> Key {
         let mut key = self.prefix();
-        key.extend_from_slice(&label.to_be_bytes());
+        key.extend_from_slice_copy(&label.to_be_bytes());
         key
     }
 
     pub(super) fn name_key(self, name: &str) -> Key {
         let mut key = self.prefix();
         key.push(NAME_MARK);
-        key.extend_from_slice(name.as_bytes());
+        key.extend_from_slice_copy(name.as_bytes());
         key
     }
 }

@@ -110,12 +110,12 @@ impl Stream {
         if !fields.len().is_multiple_of(2) {
             return Err(Error::fixed("ERR a stream entry has a field without a value"));
         }
-        let mut encoded = SmallVec::<[u8; 256]>::new();
+        let mut encoded = SmallVec::<u8, 256>::new();
         for word in fields.iter().map(AsRef::as_ref) {
             let mut header = [0; 10];
             let header_len = word.len().encode_var(&mut header);
-            encoded.extend_from_slice(&header[..header_len]);
-            encoded.extend_from_slice(word);
+            encoded.extend_from_slice_copy(&header[..header_len]);
+            encoded.extend_from_slice_copy(word);
         }
         match self.long_values.store(db, &encoded)? {
             Stored::Inline(words) => self.entries.append(db, &id.to_bytes(), words)?,

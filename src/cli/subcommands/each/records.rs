@@ -19,7 +19,7 @@ pub trait Sink: FnMut(u64, Result<Record, String>) -> Result {}
 
 impl<F: FnMut(u64, Result<Record, String>) -> Result> Sink for F {}
 
-pub type Cells<'a> = SmallVec<[&'a [u8]; 16]>;
+pub type Cells<'a> = SmallVec<&'a [u8], 16>;
 
 /// Columns as an error shows them.
 pub fn listed(columns: &[&[u8]]) -> String {

@@ -29,7 +29,7 @@ const MOST_KEYS: usize = 1 << 16;
 /// The keys that a transaction has written or deleted.
 #[derive(Debug, Default)]
 pub(in crate::store) struct WrittenKeys {
-    topics: SmallVec<[Topic; 16]>,
+    topics: SmallVec<Topic, 16>,
     /// Set once there are too many to list, or a whole database has changed.
     is_any_key: bool,
 }

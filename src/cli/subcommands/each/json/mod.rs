@@ -96,7 +96,7 @@ impl JsonRecords {
     }
 
     /// The value at each path, then the whole record if the template uses it.
-    fn values<'j>(&self, json: &'j str) -> Result<SmallVec<[Cow<'j, str>; 8]>, String> {
+    fn values<'j>(&self, json: &'j str) -> Result<SmallVec<Cow<'j, str>, 8>, String> {
         let picked = pick(json, &self.paths).map_err(|error| {
             let hint = if error.is_eof() { "\neach record must be on one line, as from `jq -c`" } else { "" };
             format!("not valid JSON: {} at column {}{hint}", cause(&error), error.column())

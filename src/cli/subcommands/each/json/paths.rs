@@ -35,16 +35,16 @@ impl Path {
 }
 
 /// For each path, the JSON that it leads to and how deep that lies.
-type Picked<'j> = SmallVec<[Option<(&'j str, usize)>; 8]>;
+type Picked<'j> = SmallVec<Option<(&'j str, usize)>, 8>;
 /// Paths that lead on from a value: each one's number, and what is left of it.
-type Wanted<'p> = SmallVec<[(usize, &'p str); 8]>;
+type Wanted<'p> = SmallVec<(usize, &'p str), 8>;
 
 /// Checks that `record` is one JSON value, and gives the JSON at each of `paths` that it has.
 pub fn pick<'j>(
     record: &'j str,
     paths: &[Path],
 ) -> serde_json::Result<impl Iterator<Item = Option<&'j str>> + use<'j>> {
-    let mut picked = Picked::from_elem(None, paths.len());
+    let mut picked: Picked = std::iter::repeat_n(None, paths.len()).collect();
     let wanted = paths.iter().map(|path| &*path.steps).enumerate().collect();
     Picker { wanted: &wanted, depth: 0, picked: &mut picked }.read(record)?;
     Ok(picked.into_iter().map(|found| found.map(|(json, _)| json)))
