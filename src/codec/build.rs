@@ -213,11 +213,15 @@ pub fn store_value(
     deadline: Option<Millis>,
     supply: impl FnOnce(Take) -> Result,
 ) -> Result {
-    let mut builder = Builder::default();
+    let (mut builder, changes) = (Builder::default(), db.changes());
     builder.begin(kind);
     match supply(&mut |part| builder.add(db, part)).and_then(|()| builder.complete(db)) {
         Ok(()) => builder.save(db, key, deadline),
-        Err(refusal @ Error::Usage(_)) if builder.has_parts => builder.discard(db).and(Err(refusal)),
+        Err(refusal @ Error::Usage(_)) if builder.has_parts => {
+            builder.discard(db)?;
+            db.note_undone_since(changes);
+            Err(refusal)
+        }
         Err(error) => Err(error),
     }
 }

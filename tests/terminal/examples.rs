@@ -67,7 +67,9 @@ fn every_own_command_has_an_example_that_runs() {
             continue;
         }
         let fixtures = r"rkv set db.redb user:1:name Li; rkv set old.redb old 1; rkv export old.redb >db.jsonl
-            printf 'id,name\n7,Ana\n' >users.csv; mkdir bin";
+            printf 'id,name\n7,Ana\n' >users.csv; mkdir bin appendonlydir
+            rkv export db.redb --rdb >dump.rdb; cp dump.rdb appendonlydir/base.rdb
+            echo 'file base.rdb seq 1 type b' >appendonlydir/appendonly.aof.manifest";
         sandbox.shell(fixtures).success();
         for program in REAL_PROGRAMS {
             sandbox.shell(&format!(r#"ln -s "$(type -P {program})" bin/"#)).success();

@@ -26,6 +26,7 @@ pub struct Writer<'t> {
     reader: Reader<'t>,
     encoded: Vec<u8>,
     deadlines_set: u64,
+    undone: u64,
     written: WrittenKeys,
     /// Keys under WATCH, and whether this transaction has written them since.
     watched: HashMap<(DbIndex, Vec<u8>), bool>,
@@ -73,6 +74,7 @@ impl<'t> Writer<'t> {
             reader,
             encoded: Vec::new(),
             deadlines_set: 0,
+            undone: 0,
             written: WrittenKeys::default(),
             watched: HashMap::default(),
         })
@@ -96,12 +98,17 @@ impl<'t> Writer<'t> {
     }
 
     pub fn has_changed(&self) -> bool {
-        self.changes() > 0
+        self.buffer.pager.changes > 0
     }
 
-    /// A count that goes up with every change.
+    /// A count that goes up with every change that has not been undone.
     pub fn changes(&self) -> u64 {
-        self.buffer.pager.changes
+        self.buffer.pager.changes - self.undone
+    }
+
+    /// Declares that every key is again as it was when [`Self::changes`] gave this count.
+    pub fn note_undone_since(&mut self, changes: u64) {
+        self.undone += self.changes() - changes;
     }
 
     /// Fails with [`Error::NeedsWriter`] on a snapshot. Work that is costly before its first

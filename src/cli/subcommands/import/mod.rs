@@ -27,7 +27,7 @@ use source::Source;
 #[command(after_help = "Examples:
   rkv import db.redb db.jsonl
   rkv import db.redb dump.rdb --match 'user:*' --skip-existing
-  rkv import db.redb /var/lib/redis/appendonlydir
+  rkv import db.redb appendonlydir
   rkv export db.redb | rkv import redis://localhost")]
 pub struct Args {
     /// Only the keys that match this glob pattern
