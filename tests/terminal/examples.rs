@@ -68,7 +68,8 @@ fn every_own_command_has_an_example_that_runs() {
         }
         let fixtures = r"rkv set db.redb user:1:name Li; rkv set old.redb old 1; rkv export old.redb >db.jsonl
             printf 'id,name\n7,Ana\n' >users.csv; mkdir bin appendonlydir
-            rkv export db.redb --rdb >dump.rdb; cp dump.rdb appendonlydir/base.rdb
+            rkv set a.redb user:2 Bo; rkv export a.redb --rdb >dump.rdb
+            rkv set b.redb base 1; rkv export b.redb --rdb >appendonlydir/base.rdb
             echo 'file base.rdb seq 1 type b' >appendonlydir/appendonly.aof.manifest";
         sandbox.shell(fixtures).success();
         for program in REAL_PROGRAMS {
