@@ -59,6 +59,16 @@ fn the_first_write_upgrades_the_file_in_place() {
 }
 
 #[test]
+fn an_export_of_format_1_is_read_and_written_unchanged() {
+    let sandbox = Sandbox::new();
+    sandbox.rkv(&["import", DB]).write_stdin(EVERY_TYPE).assert().success();
+    assert!(export(&sandbox) == EVERY_TYPE);
+    // The release that wrote it has no documents, so one must take the next version.
+    sandbox.reply("json.set doc $ 1");
+    assert!(export(&sandbox).starts_with("{\"format\":\"rkv\",\"version\":2}\n"));
+}
+
+#[test]
 fn old_values_change_as_new_ones_do() {
     let (old, new) = (holding("1/every-type.redb"), Sandbox::new());
     new.rkv(&["import", DB]).write_stdin(EVERY_TYPE).assert().success();
