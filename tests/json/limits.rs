@@ -39,8 +39,12 @@ fn a_document_is_64_mib_long_at_most() {
 
 /// The command is refused with half a gigabyte of memory.
 fn assert_refused(sandbox: &Sandbox, words: &str, complaint: &str) {
+    assert_refused_within(500, sandbox, words, complaint);
+}
+
+fn assert_refused_within(megabytes: usize, sandbox: &Sandbox, words: &str, complaint: &str) {
     // macOS has no such limit.
-    let cap = if cfg!(target_os = "linux") { "ulimit -v 500000" } else { ":" };
+    let cap = if cfg!(target_os = "linux") { &format!("ulimit -v {megabytes}000") } else { ":" };
     sandbox.shell(&format!("{cap}; rkv {words}")).code(2).stdout("").stderr(contains(complaint));
 }
 
@@ -55,8 +59,21 @@ fn a_path_whose_work_explodes_is_refused() {
     ] {
         assert_refused(&sandbox, &format!("json.del db.redb doc '${path}'"), "too much work");
     }
+    let (numbers, union) = (holding(&format!("[{}0]", "0,".repeat(30))), ["*"; 30_000].join(","));
+    for path in [format!("[{union}]"), format!("[?($[{union}])]")] {
+        assert_refused(&numbers, &format!("json.get db.redb doc '${path}'"), "too much work");
+    }
     let filters = format!("$[?{}@{}]", "(".repeat(5000), ")".repeat(5000));
     assert_refused(&sandbox, &format!("json.get db.redb doc '{filters}'"), "128");
+}
+
+#[test]
+fn a_long_document_gives_a_path_more_time_but_only_a_gigabyte() {
+    let sandbox = holding(&format!(r#"[[{}0],"{}"]"#, "0,".repeat(500_000), "x".repeat(12 << 20)));
+    for (command, copies) in [("json.get", 40), ("json.del", 10)] {
+        let words = format!("{command} db.redb doc '$[*][{}]'", vec!["*"; copies].join(","));
+        assert_refused_within(1000, &sandbox, &words, "too much work");
+    }
 }
 
 #[test]

@@ -25,12 +25,22 @@ const BUDGET_PER_BYTE: usize = 8;
 const MOST_BUDGET: usize = 100_000_000;
 /// For a value that joins a list.
 const LISTING_COST: usize = 4;
+/// For a match that a command may plan a change to.
+const PLANNING_COST: usize = 3 * LISTING_COST;
+/// The most that may go on nodes, and on the lists of one stage. Those stay in memory, and this
+/// keeps them under a gigabyte.
+const ROOM: usize = 6_000_000 * LISTING_COST;
 const BYTES_PER_UNIT: usize = 32;
+const COPIES_PER_UNIT: usize = 64;
 const CACHED_REGEXES: usize = 16;
 
 /// The crate gives a node no way to fail, so this unwinds to [`until_refused`]. It is no panic, and prints nothing.
 fn refuse(error: Error) -> ! {
     resume_unwind(Box::new(error))
+}
+
+fn take(units: usize, from: &Cell<usize>) {
+    from.set(from.get().checked_sub(units).unwrap_or_else(|| refuse(TOO_MUCH_WORK)));
 }
 
 pub fn until_refused<T>(work: impl FnOnce() -> T) -> Result<T> {
@@ -44,7 +54,15 @@ pub enum Term {
     Here,
     Root,
     Literal(String),
-    Child { step: Step<String>, in_union: bool },
+    Child {
+        step: Step<String>,
+        in_union: bool,
+    },
+    /// The node itself, charged for the union that comes next. `wide` of its selectors may match every child.
+    BeforeUnion {
+        selectors: usize,
+        wide: usize,
+    },
 }
 
 /// What the nodes of one run share.
@@ -54,6 +72,8 @@ pub struct Scope<'s> {
     constants: Vec<OnceCell<Node<'s>>>,
     root: OnceCell<Node<'s>>,
     budget: Cell<usize>,
+    room_for_nodes: Cell<usize>,
+    room_for_lists: Cell<usize>,
     regexes: RefCell<HashMap<String, Pattern>>,
 }
 
@@ -64,6 +84,8 @@ impl<'s> Scope<'s> {
             constants: vec![OnceCell::new(); terms.len()],
             root: OnceCell::new(),
             budget: Cell::new(MOST_BUDGET.min(LEAST_BUDGET + BUDGET_PER_BYTE * text_len)),
+            room_for_nodes: Cell::new(ROOM),
+            room_for_lists: Cell::new(ROOM),
             regexes: RefCell::default(),
         }
     }
@@ -72,9 +94,15 @@ impl<'s> Scope<'s> {
         self.root.get_or_init(|| self.node(text, 0))
     }
 
-    /// Charges for a match, which its command will read, and which has `levels` above the root.
-    pub fn keep(&self, node: &Node, levels: usize) {
-        self.spend(LISTING_COST + levels + node.depth + node.text.len() / BYTES_PER_UNIT / 4);
+    /// The lists that the stage made have been dropped.
+    pub fn end_stage(&self) {
+        self.room_for_lists.set(ROOM);
+    }
+
+    /// Charges for a match, which its command will read. One that is given a place has `levels` above the root.
+    pub fn keep(&self, node: &Node, levels: Option<usize>) {
+        self.list(levels.map_or(LISTING_COST, |levels| PLANNING_COST + levels + node.depth));
+        self.spend(node.text.len() / BYTES_PER_UNIT / 4);
     }
 
     fn node(&'s self, text: &'s str, depth: usize) -> Node<'s> {
@@ -82,10 +110,12 @@ impl<'s> Scope<'s> {
     }
 
     fn spend(&self, units: usize) {
-        match self.budget.get().checked_sub(units) {
-            Some(left) => self.budget.set(left),
-            None => refuse(TOO_MUCH_WORK),
-        }
+        take(units, &self.budget);
+    }
+
+    fn list(&self, units: usize) {
+        self.spend(units);
+        take(units, &self.room_for_lists);
     }
 
     fn is_match(&self, string: &str, pattern: &str) -> bool {
@@ -141,6 +171,7 @@ impl<'s> Node<'s> {
             let mut children = Children::default();
             for child in scan::children(self.text) {
                 scope.spend(LISTING_COST);
+                take(LISTING_COST, &scope.room_for_nodes);
                 children.names.extend(Some(child.name).filter(|_| kind == Type::Object));
                 children.nodes.push(scope.node(child.value, self.depth + 1));
             }
@@ -154,7 +185,8 @@ impl<'s> Node<'s> {
     /// The crate keeps a path beside each value that it lists, so deep ones cost more.
     fn listed(&self, kind: Type) -> Option<&Vec<Self>> {
         let (scope, Children { nodes, .. }) = self.children(kind)?;
-        scope.spend(1 + nodes.len() * (LISTING_COST + self.depth / 4));
+        scope.spend(1);
+        scope.list(nodes.len() * (LISTING_COST + self.depth / 4));
         Some(nodes)
     }
 
@@ -204,8 +236,15 @@ impl Queryable for Node<'_> {
             Term::Root => scope.root.get(),
             Term::Literal(text) => Some(scope.constants[number].get_or_init(|| scope.node(text, 0))),
             Term::Child { step, in_union } => {
-                scope.spend(if *in_union { LISTING_COST + self.depth / 4 } else { 0 });
+                scope.list(if *in_union { LISTING_COST + self.depth / 4 } else { 0 });
                 self.child(step)
+            }
+            // The crate copies a union's matches so far once for each selector.
+            Term::BeforeUnion { selectors, wide } => {
+                let children = self.children(Type::Array).or_else(|| self.children(Type::Object));
+                let matches = selectors + wide.saturating_mul(children?.1.nodes.len());
+                scope.spend(selectors.saturating_mul(matches) / COPIES_PER_UNIT);
+                Some(self)
             }
         }
     }

@@ -78,9 +78,10 @@ impl Query {
             for stage in &self.stages {
                 let next = |node| js_path_process(stage, node).into_iter().flatten().map(|found| found.val);
                 nodes = nodes.into_iter().flat_map(next).collect();
+                scope.end_stage();
             }
             let found = |node: &Node| {
-                scope.keep(node, start.map_or(0, Vec::len));
+                scope.keep(node, start.map(Vec::len));
                 let mut place = start.cloned().unwrap_or_default();
                 if start.is_some() {
                     place.extend(root.steps_to(node).map(|step| match step {
@@ -133,6 +134,11 @@ impl Rewriter {
             if let Segment::Descendant(inner) = segment {
                 rewritten.push(Segment::Descendant(Box::new(look_up(HERE))));
                 segment = inner;
+            }
+            if let Segment::Selectors(union) = segment {
+                let is_wide = |one: &&Selector| !matches!(one, Selector::Name(_) | Selector::Index(_));
+                let (selectors, wide) = (union.len(), union.iter().filter(is_wide).count());
+                rewritten.push(look_up(self.term(Term::BeforeUnion { selectors, wide })));
             }
             rewritten.push(match segment {
                 Segment::Selector(selector) => Segment::Selector(self.selector(selector, false)?),
