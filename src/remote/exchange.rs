@@ -76,6 +76,9 @@ impl<E: Errand> Exchange<'_, E> {
             // From here on each lane has one errand under way, so that none overtakes another.
             let mut busy = HashSet::default();
             (now, waiting) = waiting.into_iter().partition(|(at, _)| busy.insert(self.lane(*at)));
+            if now.iter().any(|(at, _)| self.errands[*at].may_write()) {
+                self.nodes.drop_closed_links();
+            }
         }
         Ok(())
     }
@@ -191,6 +194,11 @@ impl<E: Errand> Exchange<'_, E> {
                 let (slot, owner) = self.nodes.redirection(reply.error()?, node)?;
                 self.nodes.layout.note_move(slot, owner);
                 Some(Route::Moved(owner))
+            }
+            // The server closes the connection next, perhaps too late to be seen before the retry.
+            "UNBLOCKED" if is_passing(reply) => {
+                self.nodes.hang_up(node);
+                Some(self.errands[at].route())
             }
             _ => is_passing(reply).then(|| self.errands[at].route()),
         }

@@ -66,9 +66,7 @@ impl Member {
 impl Nodes {
     /// Makes sure that the layout is known, before anything is routed.
     pub fn discover(&mut self) -> Result {
-        // A connection that has closed while idle leaves nothing in doubt.
-        let closed: Vec<_> = self.links().filter(|(_, link)| link.has_hung_up()).map(|(id, _)| id).collect();
-        closed.into_iter().for_each(|node| self.hang_up(node));
+        self.drop_closed_links();
         if self.layout.is_current {
             return Ok(());
         }

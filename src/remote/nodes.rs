@@ -80,6 +80,12 @@ impl Nodes {
         (self.known[node].link, self.layout.is_current) = (None, false);
     }
 
+    /// A connection that has closed while idle leaves nothing in doubt, until a write is sent on it.
+    pub fn drop_closed_links(&mut self) {
+        let closed: Vec<_> = self.links().filter(|(_, link)| link.has_hung_up()).map(|(id, _)| id).collect();
+        closed.into_iter().for_each(|node| self.hang_up(node));
+    }
+
     fn connect(&mut self, id: NodeId) -> Sent<&mut Link> {
         let node = &self.known[id];
         // A cluster gives its nodes' addresses, whereas their certificates often hold only names:

@@ -52,3 +52,13 @@ fn xread_gets_an_entry_added_between_two_waits() {
     kill_process(Pid::from_child(&child), Signal::CONT).unwrap();
     assert_eq!(child.wait_with_output().unwrap().stdout, b"s\n2-1\nf\nnew\n");
 }
+
+#[test]
+#[ignore = "needs Redis: run .ci/run"]
+fn a_wait_that_ends_because_the_master_steps_down_leaves_no_doubt() {
+    let (sandbox, server) = (Sandbox::new(), Server::redis());
+    let mut child = waiting(&sandbox, &server, &["blpop", &server.url(), "q", "0"]);
+    // Nothing can listen on this port.
+    assert_eq!(server.ask(&["replicaof", "127.0.0.1", "0"]), "OK");
+    assert_eq!(child.wait().unwrap().code(), Some(3));
+}

@@ -155,3 +155,18 @@ fn a_session_outlasts_the_node_in_its_url_when_that_hangs() {
     cluster.promote(3, &["takeover"]);
     assert_eq!(session.say("get b"), "\"1\"");
 }
+
+#[test]
+#[ignore = "needs Redis: run .ci/run"]
+fn a_blocking_pop_follows_a_planned_failover() {
+    let mut cluster = Cluster::redis();
+    cluster.add(Cluster::new_node("redis"));
+    cluster.replicate(3, 0);
+    let url = &cluster.url();
+    std::thread::scope(|scope| {
+        scope.spawn(|| rkv(&["blpop", url, "b", "60"]).success().stdout("b\njob\n"));
+        wait_until("rkv waits", || cluster.nodes[0].ask(&["info", "clients"]).contains("blocked_clients:1"));
+        cluster.promote(3, &[]);
+        rkv(&["rpush", url, "b", "job"]).success();
+    });
+}
