@@ -42,6 +42,11 @@ pub fn is_server(file: &OsStr) -> bool {
     transport(file).is_some()
 }
 
+/// The database that FILE names, if it is a server's URL with one in it.
+pub fn database_in(file: &OsStr) -> Option<DbIndex> {
+    Address::parse(file).ok()?.db
+}
+
 /// Where a server listens.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) enum Endpoint {
@@ -78,7 +83,7 @@ pub(super) struct Login {
 pub(super) struct Address {
     pub endpoint: Endpoint,
     pub uses_tls: bool,
-    pub db: DbIndex,
+    pub db: Option<DbIndex>,
     pub login: Option<Login>,
 }
 
@@ -103,6 +108,9 @@ impl Address {
         }
         let (endpoint, db, user, password);
         if is_unix {
+            if url.query_pairs().any(|(name, _)| !matches!(&*name, "db" | "user" | "pass")) {
+                return Err("its only options are db, user and pass");
+            }
             let option = |wanted| url.query_pairs().filter(|(name, _)| name == wanted).last();
             let option = |wanted| option(wanted).map(|(_, value)| value.into_owned());
             endpoint = Endpoint::Unix(url.to_file_path().or(Err("it has no path"))?);
@@ -122,11 +130,12 @@ impl Address {
         if user.is_some() || password.is_some() {
             password::hide_from_other_users();
         }
-        let db = db.map_or(Some(DbIndex::default()), |db| DbIndex::new(db.parse().ok()?));
+        let db =
+            db.map(|db| db.parse().ok().and_then(DbIndex::new).ok_or("the database must be from 0 to 15"));
         Ok(Self {
             endpoint,
             uses_tls: transport == Transport::Tls,
-            db: db.ok_or("the database must be from 0 to 15")?,
+            db: db.transpose()?,
             login: login(user, password, is_unix),
         })
     }

@@ -32,6 +32,6 @@ mod transaction;
 mod walk;
 mod watch;
 
-pub use address::is_server;
+pub use address::{database_in, is_server};
 pub use password::redacted;
 pub use target::ServerTarget;

@@ -52,7 +52,7 @@ impl ServerTarget {
     /// Connects at the first command. `db` overrides a database in the URL.
     pub fn new(url: &OsStr, db: Option<DbIndex>, timeout: Duration) -> Result<Self> {
         let address = Address::parse(url)?;
-        let session = Session::on(db.unwrap_or(address.db));
+        let session = Session::on(db.or(address.db).unwrap_or_default());
         let patience = if timeout.is_zero() { PATIENCE_FOR_ZERO } else { timeout };
         Ok(Self { nodes: Nodes::new(address, patience), session, watch: Watch::default(), walk: None })
     }

@@ -61,6 +61,12 @@ fn no_slip_shows_a_password() {
     rkv(&["get", urls[0], "k"]).code(2).stderr(contains("URL is not valid").and(contains("SECRET").not()));
 }
 
+#[test]
+fn a_misspelt_option_in_a_url_is_refused() {
+    let url = format!("redis+unix://{}?database=3", Sandbox::new().path("no-socket").display());
+    rkv(&["set", &url, "k", "v"]).code(2).stderr(contains("db, user and pass"));
+}
+
 /// Answers each command of `replies` in turn, and checks that it is the one that arrives.
 fn assert_dialogue(args: &[&str], status: i32, replies: &'static [(&'static str, &'static str)]) {
     let mut rest = replies.iter();

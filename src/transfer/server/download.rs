@@ -17,6 +17,10 @@ use crate::transfer::Selection;
 const MOST_KEYS: usize = 500;
 const WANTED_BYTES: usize = 8 << 20;
 
+pub fn has_keys_outside(target: &mut dyn Target, db: DbIndex) -> Result<bool> {
+    Ok(Info::of(target)?.databases().any(|number| number != db.number()))
+}
+
 /// `sink` may be given a key twice, since SCAN may return it twice.
 pub fn download(
     target: &mut dyn Target,
@@ -25,10 +29,8 @@ pub fn download(
     omissions: &mut Omissions,
 ) -> Result {
     let info = Info::of(target)?;
-    for (name, _) in info.fields().filter(|_| selection.db.is_none()) {
-        if let Some(Ok(number @ DATABASES..)) = name.strip_prefix("db").map(str::parse) {
-            omissions.unsupported(format_args!("database {number}"), "rkv has databases 0 to 15")?;
-        }
+    for number in info.databases().filter(|number| selection.db.is_none() && *number >= DATABASES) {
+        omissions.unsupported(format_args!("database {number}"), "rkv has databases 0 to 15")?;
     }
     if info.fields().any(|(name, count)| name == "number_of_libraries" && count != "0") {
         omissions.note("the server's function libraries are not exported")?;

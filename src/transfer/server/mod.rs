@@ -3,7 +3,7 @@
 mod download;
 mod upload;
 
-pub use download::download;
+pub use download::{download, has_keys_outside};
 pub use upload::upload;
 
 use crate::codec::rdb::Version;
@@ -28,6 +28,11 @@ impl Info {
 
     fn field(&self, wanted: &str) -> Option<&str> {
         self.fields().find(|(name, _)| *name == wanted).map(|(_, value)| value)
+    }
+
+    /// The numbers of the databases that hold keys.
+    fn databases(&self) -> impl Iterator<Item = usize> {
+        self.fields().filter_map(|(name, _)| name.strip_prefix("db")?.parse().ok())
     }
 
     /// The major and minor number in a field such as `redis_version:8.8.0`.

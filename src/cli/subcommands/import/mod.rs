@@ -12,7 +12,7 @@ use crate::cli::status::Status;
 use crate::codec::Omissions;
 use crate::engine::Target;
 use crate::error::{Error, Result};
-use crate::remote::is_server;
+use crate::remote::{database_in, is_server};
 use crate::store::{DbIndex, Intent, Writer};
 use crate::transfer::append_only::{CutTail, Replay};
 use crate::transfer::{Loader, Loading, OnExisting, Selection, Tally, in_scratch, server};
@@ -86,7 +86,7 @@ impl Args {
 
     fn import(&self, options: &Options, omissions: &mut Omissions) -> Result<Tally> {
         let target = &mut *options.target(&self.file)?;
-        let loading = self.loading(options.only_database(target));
+        let loading = self.loading(options.only_database(target).or(database_in(&self.file)));
         let path = self.source.as_deref().filter(|path| path.as_os_str() != "-");
         match Source::open(path, self.allow_truncated)? {
             Source::Keys(format, input) => self.store(options, target, omissions, |db, omissions| {
