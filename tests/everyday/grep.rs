@@ -54,6 +54,16 @@ fn every_format_gives_the_same_rows() {
 }
 
 #[test]
+fn a_small_hash_is_searched_by_its_values_whatever_is_stored_beside_them() {
+    // The 48 bytes of the second name are stored as the digit 0, right after the first value.
+    let script = r#"
+        kv -q hset h first 12345 "$(printf '%048d' 0)" word; kv -q hexpire h 600 fields 1 first
+        for regex in 12345 '\b12345\b' '^12345$' '(?-u:5\b)'; do kv grep "$regex"; done
+        status kv grep first; status kv grep 123450"#;
+    on(DB, script).stdout("h\tfirst\t12345\n".repeat(4) + "1\n1\n");
+}
+
+#[test]
 fn a_missing_file_is_not_taken_for_no_match() {
     Sandbox::new().rkv(&["grep", "word", DB]).assert().code(3).stderr(contains("word"));
 }
@@ -70,7 +80,7 @@ fn a_long_string_gives_the_lines_that_grep_finds_in_a_file() {
         std::fs::write(sandbox.path("text"), text).unwrap();
         let script = r#"
             rkv -q -x set db.redb k < text
-            for regex in '' '^$' '^a.*b$' 'abcabc' '^[ab]+$'; do
+            for regex in '' '^$' '^a.*b$' 'abcabc' '^[ab]+$' 'aaaaaaaaaaa' '\bcab\b' 'a[^abc]b|cccccccccc'; do
                 cmp <(rkv grep db.redb "$regex" | cut -f2- | tr '\t' :) <(grep -En "$regex" text)
             done"#;
         sandbox.shell(script).success();

@@ -1,7 +1,9 @@
 //! Finds the lines of a value that match. Only one line, item or document is in memory at a time.
 
-use memchr::{memchr, memrchr};
+use memchr::{memchr, memchr_iter, memrchr};
 use regex::bytes::Regex;
+use regex_syntax::ParserBuilder;
+use regex_syntax::hir::LookSet;
 
 use super::matches::{Matches, Place};
 use crate::codec::{Part, stored};
@@ -10,18 +12,32 @@ use crate::store::{Kind, Reader, Record};
 use crate::types::Value;
 use crate::types::json::{Document, Type, each_scalar, scan};
 
-pub struct Search {
+/// The regex, and ways to rule many lines out with one look at the bytes that hold them.
+struct Pattern {
     regex: Regex,
-    /// Whether the regex may ask for the start or end of a line. If not, it matches a line only if
-    /// it also matches any text that holds that line between punctuation.
-    may_be_anchored: bool,
+    /// What it asks of a match's surroundings, such as `^` and `\b`.
+    looks: LookSet,
+}
+
+impl Pattern {
+    fn may_match_between_punctuation(&self, bytes: &[u8]) -> bool {
+        self.looks.contains_anchor() || self.regex.is_match(bytes)
+    }
+
+    fn may_match_between_any_bytes(&self, bytes: &[u8]) -> bool {
+        !self.looks.is_empty() || self.regex.is_match(bytes)
+    }
+}
+
+pub struct Search {
+    pattern: Pattern,
     /// The start of a string's line whose end is yet to come.
     unfinished: Vec<u8>,
 }
 
 /// The search of one key.
 struct InKey<'a> {
-    regex: &'a Regex,
+    pattern: &'a Pattern,
     key: &'a [u8],
     matches: &'a mut Matches,
     /// How many of a string's lines, or of a collection's items, have been searched.
@@ -32,8 +48,9 @@ struct InKey<'a> {
 
 impl Search {
     pub fn new(regex: Regex) -> Self {
-        let may_be_anchored = ["^", "$", r"\A", r"\z"].iter().any(|anchor| regex.as_str().contains(anchor));
-        Self { regex, may_be_anchored, unfinished: Vec::new() }
+        let parsed = ParserBuilder::new().utf8(false).build().parse(regex.as_str());
+        let looks = parsed.map_or(LookSet::full(), |parsed| parsed.properties().look_set());
+        Self { pattern: Pattern { regex, looks }, unfinished: Vec::new() }
     }
 
     pub fn key(
@@ -43,7 +60,7 @@ impl Search {
         record: &Record<&[u8]>,
         matches: &mut Matches,
     ) -> Result {
-        let mut search = InKey { regex: &self.regex, key, matches, count: 0, is_settled: false };
+        let mut search = InKey { pattern: &self.pattern, key, matches, count: 0, is_settled: false };
         match record.kind {
             // Most keys are short strings, and those are whole in the record.
             Kind::String if record.trees.is_empty() => search.string_lines(record.bytes),
@@ -61,11 +78,16 @@ impl Search {
             Kind::Json => {
                 let document = Document::from_record(record, db.now())?;
                 let text = document.text(db)?;
-                // One look at the whole text rules most documents out, unless an escape could hide a match.
-                let may_match = self.may_be_anchored
-                    || memchr(b'\\', text.as_bytes()).is_some()
-                    || self.regex.is_match(text.as_bytes());
+                // An escape could hide a match.
+                let may_match = memchr(b'\\', text.as_bytes()).is_some()
+                    || self.pattern.may_match_between_punctuation(text.as_bytes());
                 if may_match { search.document(&text) } else { Ok(()) }
+            }
+            // A small hash's values are in its record as they are.
+            Kind::Hash
+                if record.trees.is_empty() && !self.pattern.may_match_between_any_bytes(record.bytes) =>
+            {
+                Ok(())
             }
             // A filter keeps none of what was added to it.
             Kind::Bloom => Ok(()),
@@ -84,7 +106,11 @@ impl InKey<'_> {
             return Ok(());
         };
         unfinished.extend_from_slice(&piece[..=last_end]);
-        self.string_lines(unfinished)?;
+        if self.pattern.may_match_between_punctuation(unfinished) {
+            self.string_lines(unfinished)?;
+        } else {
+            self.count += memchr_iter(b'\n', unfinished).count() as u64;
+        }
         piece[last_end + 1..].clone_into(unfinished);
         Ok(())
     }
@@ -126,7 +152,7 @@ impl InKey<'_> {
 
     #[inline]
     fn line(&mut self, place: Place, line: &[u8]) -> Result {
-        if self.is_settled || !self.regex.is_match(line) {
+        if self.is_settled || !self.pattern.regex.is_match(line) {
             return Ok(());
         }
         self.is_settled = self.matches.wants_only_keys();
