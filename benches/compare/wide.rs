@@ -59,8 +59,9 @@ fn times(stage: &Stage, command: &Command) -> [Option<Vec<f64>>; 2] {
 
 pub fn run(stage: &Stage) {
     // This Redis has no Bloom filters or JSON, QUIT ends a script, and Redis takes milliseconds to flush.
-    let is_compared =
-        |command: &&Command| !["bf.", "json.", "quit", "flush"].iter().any(|start| command.name.starts_with(start));
+    let is_compared = |command: &&Command| {
+        !["bf.", "json.", "quit", "flush"].iter().any(|start| command.name.starts_with(start))
+    };
     let measured: Vec<_> =
         commands::all().filter(is_compared).map(|command| (command.name, times(stage, command))).collect();
     for (way, title) in ["20,000 in a script", "one-shot"].into_iter().enumerate() {

@@ -46,6 +46,15 @@ fn a_signal_stops_the_editor_and_keeps_the_text(db: &str) {
 }
 
 #[test]
+fn a_file_that_has_gone_is_not_said_to_be_kept() {
+    let script = r#"
+        kv -q set k old
+        EDITOR=rm status kv edit k 2>said; status grep kept said; ls tmp
+        EDITOR='f() { mv "$1" "$1~"; }; f' status kv edit k 2>said; ls "$(sed -n 's/.*is kept in //p' said)""#;
+    on(DB, script).stdout("2\n1\n2\nk~\n");
+}
+
+#[test]
 fn the_file_is_private_and_a_key_is_never_a_path_or_code() {
     let script = r#"
         umask 0

@@ -55,13 +55,16 @@ impl Draft {
 
     /// Whether the editor has left files of its own. One that is killed may put unsaved text there.
     pub fn has_leftovers(&self) -> bool {
-        self.folder.path().read_dir().is_ok_and(|files| files.count() > 1)
+        self.folder.path().read_dir().is_ok_and(|files| files.flatten().any(|file| file.path() != self.path))
     }
 
-    /// Leaves the file in place, and says where.
-    pub fn keep(self) -> PathBuf {
-        let _ = self.folder.keep();
-        self.path
+    /// Leaves the text in place, and says where, unless the editor has left none.
+    pub fn keep(self) -> Option<PathBuf> {
+        if self.path.exists() {
+            let _ = self.folder.keep();
+            return Some(self.path);
+        }
+        self.has_leftovers().then(|| self.folder.keep())
     }
 }
 

@@ -81,5 +81,7 @@ impl Args {
 }
 
 fn keep(draft: Draft) {
-    report(format_args!("your text is kept in {}", draft.keep().display()));
+    if let Some(path) = draft.keep() {
+        report(format_args!("your text is kept in {}", path.display()));
+    }
 }
