@@ -34,4 +34,5 @@ mod watch;
 
 pub use address::{database_in, is_server};
 pub use password::redacted;
+pub use slots::slot_of;
 pub use target::ServerTarget;

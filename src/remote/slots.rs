@@ -7,10 +7,10 @@ use crate::commands::Command;
 pub(super) const SLOTS: usize = 16384;
 
 /// A number below [`SLOTS`].
-pub(super) type Slot = usize;
+pub type Slot = usize;
 
 /// If the key has a hash tag, a part in braces that is not empty, only that part counts.
-pub(super) fn slot_of(key: &[u8]) -> Slot {
+pub fn slot_of(key: &[u8]) -> Slot {
     static CHECKSUM: Crc<u16> = Crc::<u16>::new(&CRC_16_XMODEM);
     let after_brace = memchr::memchr(b'{', key).map(|brace| &key[brace + 1..]);
     let tag = after_brace.and_then(|rest| Some(&rest[..memchr::memchr(b'}', rest)?]));

@@ -47,6 +47,17 @@ fn assert_refused(log: &[u8], options: &[&str], complaint: &str) {
 }
 
 #[test]
+fn slots_that_a_node_gave_up_take_their_keys_along() {
+    // The slots of a, b and c are 15495, 3300 and 7365.
+    let keys = "mset a 1 b 1 {b}2 1 c 1\nselect 1\nset b 1\n";
+    let trimmed = format!("{keys}TRIMSLOTS RANGES 2 0 3300 15495 15495\nset {{b}}new 1");
+    assert_leaves(&trimmed, &[], "keys *\nselect 1\nkeys *", "c\nOK\n{b}new\n");
+    assert_leaves(&format!("{keys}cluster flushslot 3300 async"), &[], "keys *", "a\nc\n");
+    assert_refused(&logged("trimslots ranges 1 0"), &[], "TRIMSLOTS");
+    assert_refused(&logged("function restore a-library-and-its-checksum"), &[], "FUNCTION");
+}
+
+#[test]
 fn options_apply_to_the_keys_that_are_left_at_the_end() {
     let script = "#TS:1700000000\nset junk 1\nflushall\nsadd tmp a\nsadd other b\nsunionstore keep:u tmp other\n\
                   rename tmp keep:r\nmset keep:gone 1 x 2\n#TS:1700000001\nrename keep:gone y\n\

@@ -4,7 +4,7 @@ use predicates::str::contains;
 use tempfile::TempDir;
 
 use crate::sample::{self, assert_same_lines, fill};
-use crate::support::server::{Server, wait_until};
+use crate::support::server::{Cluster, Server, wait_until};
 use crate::support::{DB, Sandbox, stdout};
 
 /// Changes to the sample, which a server logs in other words than it was given.
@@ -105,5 +105,31 @@ fn what_only_redis_holds_is_named() {
         let import = sandbox.rkv(&["import", DB, &log, "--skip-unsupported"]).assert().success();
         import.stderr(contains("imported 1 key, and left out 2")).stderr(contains("IDMP"));
         assert_eq!(sandbox.reply("xlen once"), "2");
+    }
+}
+
+#[test]
+#[ignore = "needs Redis and Valkey: run .ci/run"]
+fn loads_what_a_cluster_logs_when_slots_move_in_one_step() {
+    for peer in ["redis", "valkey"] {
+        let settings = ["--cluster-enabled", "yes", "--appendonly", "yes", "--appendfsync", "no"];
+        let node =
+            |()| Server::listening(peer, TempDir::new().unwrap(), &["--port", "--cluster-port"], &settings);
+        let (sandbox, cluster) = (Sandbox::new(), Cluster::of([(); 3].map(node)));
+        // Their slots are 3300, 3168 and 7365.
+        sandbox.rkv(&["mset", &cluster.url(), "b", "1", "f", "1", "c", "1"]).assert().success();
+        let [giver, taker, _] = &cluster.nodes[..] else { unreachable!() };
+        match peer {
+            "redis" => taker.ask(&["cluster", "migration", "import", "3300", "3400"]),
+            _ => {
+                giver.ask(&["cluster", "migrateslots", "slotsrange", "3300", "3400", "node", &cluster.id(1)])
+            }
+        };
+        wait_until("the slots have moved", || giver.ask(&["dbsize"]) == "1" && taker.ask(&["dbsize"]) == "2");
+        for (node, keys) in [(giver, "f\n"), (taker, "b\nc\n")] {
+            let line = format!("rm -f db.redb; rkv import db.redb {} && rkv keys db.redb '*'", log_of(node));
+            // A node stops showing the keys a moment before it logs that they are gone.
+            wait_until("the log has the move", || stdout(&sandbox.shell(&line).success()) == keys);
+        }
     }
 }

@@ -3,13 +3,15 @@
 use super::entries::Words;
 
 /// What to do about a logged command that rkv lacks.
-pub(super) enum Lacking {
+pub(super) enum Lacking<'a> {
     /// It changes no key.
     Harmless,
     /// It changes only a stream's record of IDMP producers.
     AboutProducers,
     /// It writes its first argument, a key of this type.
     Writes(&'static str),
+    /// It deletes the keys of a cluster's slots. Each range is given by its first and last slot.
+    DropsSlots(Words<'a>),
     /// There is no telling what it changes.
     Unknown,
 }
@@ -26,12 +28,26 @@ const FOREIGN_TYPES: [(&str, &[&str]); 8] = [
     ("a JSON value written by a command that it lacks", &["json."]),
 ];
 
-impl Lacking {
+/// A payload with nothing before its version and checksum.
+const EMPTY_PAYLOAD_BYTES: usize = 10;
+
+impl<'a> Lacking<'a> {
     /// `name` is in lower case.
-    pub fn of(name: &str) -> Self {
-        match name {
-            "script" | "publish" | "spublish" | "replconf" | "pfdebug" => Self::Harmless,
-            "xcfgset" | "xidmprecord" => Self::AboutProducers,
+    pub fn of(name: &str, args: &[&'a [u8]]) -> Self {
+        let is = |word: &str| args.first().is_some_and(|first| first.eq_ignore_ascii_case(word.as_bytes()));
+        match (name, args) {
+            ("script" | "publish" | "spublish" | "replconf" | "pfdebug", _) => Self::Harmless,
+            ("function", _) if is("flush") || is("delete") => Self::Harmless,
+            // A node that takes over slots in one step logs these, even if there are no functions.
+            ("function", [_, payload, ..]) if is("restore") && payload.len() == EMPTY_PAYLOAD_BYTES => {
+                Self::Harmless
+            }
+            ("cluster", _) if is("syncslots") => Self::Harmless,
+            ("cluster", &[_, slot, ..]) if is("flushslot") => {
+                Self::DropsSlots(Words::from(&[slot, slot][..]))
+            }
+            ("trimslots", [_, _count, bounds @ ..]) if is("ranges") => Self::DropsSlots(Words::from(bounds)),
+            ("xcfgset" | "xidmprecord", _) => Self::AboutProducers,
             _ => FOREIGN_TYPES
                 .iter()
                 .find(|(_, starts)| starts.iter().any(|start| name.starts_with(start)))

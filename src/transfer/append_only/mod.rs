@@ -11,6 +11,7 @@ pub mod manifest;
 mod replay;
 mod runner;
 mod stand_ins;
+mod trim;
 
 pub use entries::{cut_off, starts_with_commands};
 pub use replay::{CutTail, Replay};

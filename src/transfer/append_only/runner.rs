@@ -8,6 +8,7 @@ use foldhash::{HashMap, HashSet};
 use super::dialect::{self, Lacking};
 use super::entries::Words;
 use super::stand_ins::StandIns;
+use super::trim::drop_slots;
 use crate::codec::Omissions;
 use crate::codec::rdb::{Content, Payload};
 use crate::commands::{self, Command, Control, Handler};
@@ -143,9 +144,10 @@ impl Runner {
         args: &[&[u8]],
         omissions: &mut Omissions,
     ) -> Result {
-        match (Lacking::of(name), args, self.high_database) {
+        match (Lacking::of(name, args), args, self.high_database) {
             (Lacking::Harmless, ..) => Ok(()),
             (Lacking::AboutProducers, ..) => self.note_producers(omissions),
+            (Lacking::DropsSlots(bounds), ..) => drop_slots(db, &bounds),
             (Lacking::Writes(_), _, Some(selected)) => {
                 self.stand_ins.high_databases.insert(selected);
                 Ok(())
