@@ -172,7 +172,7 @@ impl<'s> Node<'s> {
             for child in scan::children(self.text) {
                 scope.spend(LISTING_COST);
                 take(LISTING_COST, &scope.room_for_nodes);
-                children.names.extend(Some(child.name).filter(|_| kind == Type::Object));
+                children.names.extend((kind == Type::Object).then_some(child.name));
                 children.nodes.push(scope.node(child.value, self.depth + 1));
             }
             children.names.shrink_to_fit();
