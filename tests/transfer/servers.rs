@@ -155,18 +155,17 @@ fn databases_and_patterns_select_on_a_server() {
 
 #[test]
 #[ignore = "needs Redis: run .ci/run"]
-fn database_0_in_a_url_counts_like_any_other() {
+fn database_0_in_a_url_singles_it_out_only_for_a_chosen_database() {
     let (sandbox, server) = (holding("set a 1\nselect 3\nset b 2"), Server::redis());
     let url = server.url();
     let import = format!("rkv export db.redb | rkv import '{url}?db=0'");
-    sandbox.shell(&import).code(2).stderr(contains("--from-db"));
     sandbox.shell(&format!("{import} --from-db 3")).success();
     assert_eq!([server.ask(&["keys", "*"]), server.ask(&["-n", "3", "dbsize"])], ["b", "0"]);
 
     let keys = |options: &str| sandbox.shell(&format!("rkv export {options} | grep -c '\"key\"'"));
-    keys(&format!("'{url}?db=0'")).stdout("1\n").stderr("");
     server.ask(&["-n", "3", "set", "theirs", "1"]);
-    keys(&format!("'{url}?db=0'")).stdout("1\n").stderr(contains("the URL names database 0"));
+    keys(&format!("'{url}?db=0'")).stdout("2\n").stderr("");
+    keys(&format!("'{url}?db=3'")).stdout("1\n").stderr(contains("the URL names database 3"));
     keys(&format!("-n 0 {url}")).stdout("1\n").stderr("");
     keys(&url).stdout("2\n").stderr("");
 }

@@ -8,7 +8,7 @@ use crate::cli::output::{Format as Shown, Stdout, report_omissions};
 use crate::cli::status::Status;
 use crate::codec::{Omissions, each_block};
 use crate::error::{Error, Result};
-use crate::remote::{database_in, is_server};
+use crate::remote::is_server;
 use crate::spill::spool::Spool;
 use crate::store::Reader;
 use crate::text::quote::is_control;
@@ -77,8 +77,7 @@ impl Args {
             return Err(Error::usage("--salvage is for a file, not a server"));
         }
         let mut target = options.target(&self.file)?;
-        let selection =
-            Selection { db: options.only_database(&*target).or(database_in(&self.file)), ..selection };
+        let selection = Selection { db: options.only_database(&*target), ..selection };
         // A URL that is copied from a program's settings often names a database unnoticed.
         if let (None, Some(db)) = (options.db, selection.db)
             && server::has_keys_outside(&mut *target, db)?

@@ -86,7 +86,9 @@ impl Args {
 
     fn import(&self, options: &Options, omissions: &mut Omissions) -> Result<Tally> {
         let target = &mut *options.target(&self.file)?;
-        let loading = self.loading(options.only_database(target).or(database_in(&self.file)));
+        // Many URLs end in /0 out of habit, so that names a destination only for keys of one chosen database.
+        let named = self.from_db.and(database_in(&self.file));
+        let loading = self.loading(options.only_database(target).or(named));
         let path = self.source.as_deref().filter(|path| path.as_os_str() != "-");
         match Source::open(path, self.allow_truncated)? {
             Source::Keys(format, input) => self.store(options, target, omissions, |db, omissions| {
