@@ -12,7 +12,7 @@ mod jobs;
 mod limits;
 pub mod remote;
 pub mod reply;
-pub mod spill;
+mod spill;
 pub mod store;
 pub mod sys;
 pub mod text;

@@ -138,6 +138,9 @@ fn on_error(error: &str) -> Option<String> {
         });
     }
     let (name, rest) = error.strip_prefix(UNKNOWN_COMMAND)?.split_once('\'')?;
+    if commands::find(name.as_bytes()).is_some() {
+        return Some("the server lacks this command: it is too old, or has not loaded its module".to_owned());
+    }
     let start = format!("{name} {}", rest.split('\'').nth(1).unwrap_or_default());
     if without_prompt(start.as_bytes()).len() < start.len() {
         return Some("the line starts with what looks like a pasted prompt; remove it".to_owned());

@@ -51,7 +51,7 @@ impl NameLock {
             share(&folder.file, &byte).then_some((folder, byte))
         });
         let is_contested = in_folder.as_ref().is_some_and(|(folder, byte)| is_locked(&folder.file, byte));
-        Ok(Some(Self { file, byte, in_folder }).filter(|_| !is_contested))
+        Ok((!is_contested).then_some(Self { file, byte, in_folder }))
     }
 
     /// Whether any process has it. This needs no right to write.
