@@ -6,9 +6,16 @@ pub fn compare(a: &[u8], b: &[u8]) -> std::cmp::Ordering {
     let shared = a.len().min(b.len());
     let word =
         |bytes: &[u8], at: usize| u64::from_be_bytes(bytes[at..].first_chunk().copied().unwrap_or_default());
-    if shared < 8 {
+    if shared < 4 {
         let differing = a.iter().zip(b).find(|(x, y)| x != y);
         return differing.map_or(a.len().cmp(&b.len()), |(x, y)| x.cmp(y));
+    }
+    if shared < 8 {
+        let half = |bytes: &[u8], at: usize| {
+            u64::from(u32::from_be_bytes(bytes[at..].first_chunk().copied().unwrap_or_default()))
+        };
+        let halves = |bytes| half(bytes, 0) << 32 | half(bytes, shared - 4);
+        return (halves(a), a.len()).cmp(&(halves(b), b.len()));
     }
     if shared > 64 {
         return a.cmp(b);

@@ -21,6 +21,20 @@ fn chunk_key(offset: u64) -> [u8; 4] {
     ((offset / CHUNK_BYTES) as u32).to_be_bytes()
 }
 
+#[inline]
+fn chunk_start(key: &[u8]) -> Result<u64> {
+    let number = key.try_into().map_err(|_| Error::damaged("a chunk's number is malformed"))?;
+    Ok(u64::from(u32::from_be_bytes(number)) * CHUNK_BYTES)
+}
+
+/// What `range` has of the chunk that starts at this offset, and where that starts.
+#[inline]
+pub(super) fn part_within<'c>(range: &Range<u64>, chunk_start: u64, chunk: &'c [u8]) -> (u64, &'c [u8]) {
+    let start = chunk_start.max(range.start);
+    let end = range.end.min(chunk_start + chunk.len() as u64).saturating_sub(chunk_start);
+    (start, chunk.get((start - chunk_start) as usize..end as usize).unwrap_or_default())
+}
+
 /// Fills `into` with the start of `stored`, then with zeros.
 #[inline]
 pub(super) fn copy_padded(stored: &[u8], into: &mut [u8]) {
@@ -71,9 +85,21 @@ impl Chunks {
 
     /// Walks the stored parts of `range`, skipping what is absent.
     pub fn pieces(&self, db: &mut Reader, range: Range<u64>) -> Result<Pieces> {
+        Ok(Pieces::new(self.tree.cursor(self.positions(db, &range)?, Direction::Forward), range))
+    }
+
+    /// Shows `look` the stored parts of `range`, where it does not matter which is where.
+    #[inline]
+    pub fn visit(&self, db: &mut Reader, range: Range<u64>, mut look: impl FnMut(&[u8])) -> Result {
+        let positions = self.positions(db, &range)?;
+        self.tree.visit(db, positions, |(key, chunk)| {
+            chunk_start(key).map(|start| look(part_within(&range, start, chunk).1))
+        })
+    }
+
+    fn positions(&self, db: &mut Reader, range: &Range<u64>) -> Result<Range<u64>> {
         let first = self.tree.rank(db, &chunk_key(range.start))?;
-        let end = self.tree.rank_after(db, &chunk_key(range.end.saturating_sub(1)))?;
-        Ok(Pieces::new(self.tree.cursor(first..end, Direction::Forward), range))
+        Ok(first..self.tree.rank_after(db, &chunk_key(range.end.saturating_sub(1)))?)
     }
 }
 
@@ -96,16 +122,13 @@ impl Pieces {
         let Some((key, chunk)) = self.chunks.next(db)? else {
             return Ok(None);
         };
-        let number = key.try_into().map_err(|_| Error::damaged("a chunk's number is malformed"))?;
-        let chunk_start = u64::from(u32::from_be_bytes(number)) * CHUNK_BYTES;
+        let chunk_start = chunk_start(key)?;
         // Callers fill the gaps with zeros, which a stray number would turn into terabytes.
         if !(self.earliest..=self.range.end).contains(&chunk_start) {
             return Err(Error::damaged("a chunk is out of order"));
         }
         self.earliest = chunk_start + CHUNK_BYTES;
-        let start = chunk_start.max(self.range.start);
-        let end = self.range.end.min(chunk_start + chunk.len() as u64).saturating_sub(chunk_start);
-        Ok(Some((start, chunk.get((start - chunk_start) as usize..end as usize).unwrap_or_default())))
+        Ok(Some(part_within(&self.range, chunk_start, chunk)))
     }
 }
 

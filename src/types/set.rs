@@ -5,11 +5,14 @@ use std::ops::Range;
 
 use super::{PACKED_ELEMENT_BYTES, Value};
 use crate::error::Result;
-use crate::store::{Entries, Kind, Millis, Reader, Record, Rows, Writer};
+use crate::store::{Cursor, Entries, Kind, Millis, Reader, Record, Rows, Writer};
 use crate::text::number::parse_int;
+use crate::text::order::compare;
 
 pub const PACKED_MEMBERS: usize = 128;
 pub const PACKED_INTEGERS: usize = 512;
+/// Looking a member up costs about as much as walking past this many.
+const STEPS_FOR_A_LOOKUP: u64 = 8;
 
 #[derive(Debug)]
 pub struct Set {
@@ -70,6 +73,16 @@ impl Set {
         }
     }
 
+    /// For asking about each member of `source` in turn.
+    pub fn probe_for(&self, source: &Self) -> Probe<'_> {
+        match (&self.rows, &source.rows) {
+            (Rows::Tree(own), Rows::Tree(theirs)) if own.len() / STEPS_FOR_A_LOOKUP < theirs.len() => {
+                Probe::Walk { members: own.all(), is_ahead: false }
+            }
+            _ => Probe::LookUp(self),
+        }
+    }
+
     /// Like Redis, takes the large form at once for more members than the packed one could hold.
     /// Says whether it did, which is a change to save.
     pub fn expect(&mut self, db: &mut Writer, members: &[&[u8]]) -> Result<bool> {
@@ -111,6 +124,35 @@ impl Set {
 
     pub fn remove_range(&mut self, db: &mut Writer, positions: Range<u64>) -> Result {
         self.rows.remove_range(db, positions)
+    }
+}
+
+/// Answers whether a set contains members that come in another set's order.
+pub enum Probe<'s> {
+    LookUp(&'s Set),
+    /// Both sets are in byte order, so one pass will do. It is ahead when its current member is still to be asked for.
+    Walk {
+        members: Cursor,
+        is_ahead: bool,
+    },
+}
+
+impl Probe<'_> {
+    #[inline]
+    pub fn contains(&mut self, db: &mut Reader, member: &[u8]) -> Result<bool> {
+        match self {
+            Self::LookUp(set) => set.contains(db, member),
+            Self::Walk { members, is_ahead } => {
+                while std::mem::take(is_ahead) || members.advance(db)? {
+                    let order = compare(members.current().0, member);
+                    if order.is_ge() {
+                        *is_ahead = order.is_gt();
+                        return Ok(order.is_eq());
+                    }
+                }
+                Ok(false)
+            }
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use std::ops::Range;
 use smallvec::SmallVec;
 
 use super::Value;
-use super::chunks::{Chunks, INLINE_BYTES, Pieces, copy_padded};
+use super::chunks::{Chunks, INLINE_BYTES, Pieces, copy_padded, part_within};
 use crate::error::{Error, Result};
 use crate::limits::VALUE_BYTES;
 use crate::store::{Cursor, Direction, Entries, Kind, Millis, Reader, Record, Writer};
@@ -123,6 +123,16 @@ impl Str {
             }
             Body::Chunked { chunks, .. } => chunks.pieces(db, range),
         }
+    }
+
+    /// As [`Self::pieces`], but faster and without their offsets.
+    #[inline]
+    pub fn visit(&self, db: &mut Reader, range: Range<u64>, mut look: impl FnMut(&[u8])) -> Result {
+        match &self.body {
+            Body::Inline(bytes) => look(part_within(&range, 0, bytes).1),
+            Body::Chunked { chunks, .. } => chunks.visit(db, range, look)?,
+        }
+        Ok(())
     }
 
     /// Hands every byte of `range`, which must be within the string, to `take`, a part at a time.

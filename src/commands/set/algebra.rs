@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use crate::commands::common::cardinality_limit;
 use crate::commands::prelude::*;
 use crate::text::number::parse_int;
-use crate::types::set::{PACKED_MEMBERS, Set};
+use crate::types::set::{PACKED_MEMBERS, Probe, Set};
 
 pub const COMMANDS: &[Command] = &[
     Command::read("sinter", -2, |db, args, out| reply(db, args, out, Operation::Intersection))
@@ -80,10 +80,12 @@ fn combine<'t, D: DerefMut<Target = Reader<'t>>>(
     let sources = if operation == Operation::Union { sets.len() } else { 1 };
     for (at, source) in sets.iter().enumerate().take(sources) {
         let mut members = source.rows().all();
+        let others = if operation == Operation::Union { &[] } else { &sets[1..] };
+        let mut others: Vec<_> = others.iter().map(|other| other.probe_for(source)).collect();
         while let Some((member, _)) = members.next(db)? {
             let belongs = match operation {
-                Operation::Intersection => all_agree(db, &sets[1..], member, true)?,
-                Operation::Difference => all_agree(db, &sets[1..], member, false)?,
+                Operation::Intersection => all_agree(db, &mut others, member, true)?,
+                Operation::Difference => all_agree(db, &mut others, member, false)?,
                 Operation::Union if at == largest => !seen.contains(member),
                 Operation::Union => {
                     (at < largest || !sets[largest].contains(db, member)?) && seen.insert(member.to_vec())
@@ -97,7 +99,7 @@ fn combine<'t, D: DerefMut<Target = Reader<'t>>>(
     Ok(())
 }
 
-fn all_agree(db: &mut Reader, sets: &[Set], member: &[u8], is_member: bool) -> Result<bool> {
+fn all_agree(db: &mut Reader, sets: &mut [Probe], member: &[u8], is_member: bool) -> Result<bool> {
     for set in sets {
         if set.contains(db, member)? != is_member {
             return Ok(false);

@@ -6,6 +6,9 @@ use super::node::{Address, ROOT};
 use super::tree::Tree;
 use crate::error::{Error, Result};
 
+/// Enough for the middling values that a script may walk many times.
+const SMALL_BUFFER_BYTES: usize = 1 << 20;
+
 impl Buffer<'_> {
     #[inline(never)]
     pub fn get(&mut self, tree: &Tree, key: &[u8]) -> Result<Option<&[u8]>> {
@@ -55,7 +58,8 @@ impl Buffer<'_> {
     }
 
     /// Shows `look` the leaf that holds position `index`, and where in it that is. Unless `keep`
-    /// is set, a leaf read for this is dropped again, so that a long walk takes no memory.
+    /// is set or the buffer is still small, a leaf read for this is dropped again, so that a long
+    /// walk takes little memory.
     pub fn visit_leaf<T>(
         &mut self,
         tree: &Tree,
@@ -71,7 +75,7 @@ impl Buffer<'_> {
             (at, index) = node.child_for_index(index, count);
             let child = &mut node.children[at];
             count = child.count;
-            if child.loaded.is_none() && !keep {
+            if child.loaded.is_none() && !keep && pager.heap_bytes > SMALL_BUFFER_BYTES {
                 let address = Address { tree: tree.id, node: child.id };
                 let read = pager.read(address, child.stamp, count)?;
                 if read.is_leaf() {

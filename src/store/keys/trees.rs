@@ -55,6 +55,25 @@ impl Tree {
         self.cursor(0..self.len, Direction::Forward)
     }
 
+    /// Shows `look` the entries at these positions. Unlike a cursor it copies nothing, but `look`
+    /// cannot use the transaction.
+    #[inline]
+    pub fn visit(
+        &self,
+        db: &mut Reader,
+        mut positions: Range<u64>,
+        mut look: impl FnMut(Entry) -> Result,
+    ) -> Result {
+        while !positions.is_empty() {
+            let wanted = (positions.end - positions.start) as usize;
+            positions.start += db.buffer.visit_leaf(self, positions.start, false, |leaf, at| {
+                let part = at..leaf.len().min(at + wanted);
+                part.clone().try_for_each(|at| look(leaf.get(at))).map(|()| part.len() as u64)
+            })??;
+        }
+        Ok(())
+    }
+
     /// Stores `value` under `key`, and says whether the key is new.
     pub fn put(&mut self, db: &mut Writer, key: &[u8], value: &[u8]) -> Result<bool> {
         Ok(db.buffer.put(self, key, value, false, |_| ())?.is_none())

@@ -57,10 +57,8 @@ pub fn count(db: &mut Reader, string: &Str, bits: Range<u64>) -> Result<u64> {
         return Ok(0);
     }
     let bytes = bytes_of(&bits);
-    let (mut pieces, mut ones) = (string.pieces(db, bytes.clone())?, 0);
-    while let Some((_, piece)) = pieces.next(db)? {
-        ones += ones_in(piece);
-    }
+    let mut ones = 0;
+    string.visit(db, bytes.clone(), |piece| ones += ones_in(piece))?;
     let before = byte_at(db, string, bytes.start)? & !(0xff >> (bits.start % 8));
     let after = byte_at(db, string, bytes.end - 1)? & (mask(bits.end - 1) - 1);
     Ok(ones.saturating_sub((before.count_ones() + after.count_ones()).into()))
