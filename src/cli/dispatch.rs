@@ -7,7 +7,7 @@ use clap::error::ErrorKind;
 use clap::{ArgMatches, CommandFactory, FromArgMatches, Parser};
 
 use super::file_option::{FileOption, file_argument, place_of_file, undashed};
-use super::grammar::{Chosen, Cli, Guide, Leading, OptionsThenWords, catalog, root};
+use super::grammar::{Chosen, Cli, Guide, Leading, OptionsThenWords, built, catalog, root_for};
 use super::one_shot::OneShot;
 use super::options::is_option;
 use super::status::Status;
@@ -95,7 +95,7 @@ fn spelled_out(argv: &[OsString], command_at: usize, file: FileOption) -> Vec<Os
         argv[command_at] = name;
     }
     if let Some(file) = file.default_file
-        && let Some(at) = place_of_file(&root(), &argv[command_at..])
+        && let Some(at) = place_of_file(&built(root_for(&argv[command_at])), &argv[command_at..])
     {
         argv.insert(command_at + at, undashed(&file));
     }
@@ -104,7 +104,7 @@ fn spelled_out(argv: &[OsString], command_at: usize, file: FileOption) -> Vec<Os
 
 /// Runs one of rkv's own commands, whose name is at `command_at` if it is known where.
 fn subcommand(argv: &[OsString], command_at: usize) -> Result<Status> {
-    let mut root = Cli::command();
+    let mut root = argv.get(command_at).map_or_else(Cli::command, |name| root_for(name));
     let parsed = root
         .try_get_matches_from_mut(argv)
         .and_then(|matches| Ok((Cli::from_arg_matches(&matches)?, matches)));

@@ -1,6 +1,6 @@
 //! The whole command line, as clap reads it.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 
 use clap::{CommandFactory, Parser};
 
@@ -65,9 +65,20 @@ pub enum Guide {
     Complete(completion::Query),
 }
 
-/// The definition of `rkv`, in which each subcommand has the shared options too.
-pub fn root() -> clap::Command {
-    let mut root = Cli::command();
+/// The definition of `rkv` with no subcommand but this one, if there is such a one. clap copies the
+/// shared options into every subcommand that it is given, which is a quarter of a quick one's time.
+pub fn root_for(name: &OsStr) -> clap::Command {
+    let all = <Chosen as clap::Subcommand>::augment_subcommands(clap::Command::new("rkv"));
+    match all.find_subcommand(name) {
+        Some(only) => {
+            <Leading as clap::Args>::augment_args(clap::Command::new("rkv")).subcommand(only.clone())
+        }
+        None => Cli::command(),
+    }
+}
+
+/// `root`, in which each subcommand has its own options and the shared ones.
+pub fn built(mut root: clap::Command) -> clap::Command {
     root.build();
     root
 }
@@ -75,5 +86,5 @@ pub fn root() -> clap::Command {
 pub fn catalog() -> Catalog {
     let mut sections = subcommands::sections();
     sections.push(Section::of::<Guide>("At the terminal"));
-    Catalog { root: root(), sections }
+    Catalog { root: built(Cli::command()), sections }
 }

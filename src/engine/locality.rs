@@ -36,6 +36,23 @@ pub fn only_key(line: Line<'_>) -> Option<&[u8]> {
     }
 }
 
+/// For a line that has no [`only_key`].
+pub fn reads_several_keys(line: Line) -> bool {
+    line.known_command().is_some_and(|command| {
+        matches!(command.handler, Handler::Read(_) | Handler::BlockingRead(_))
+            && command.keys != KeyArgs::None
+    })
+}
+
+#[inline]
+fn first_key(line: Line<'_>) -> &[u8] {
+    let among_several = || {
+        let args = line.args();
+        line.known_command()?.keys.positions(&args).next().map(|at| args[at])
+    };
+    only_key(line).or_else(among_several).unwrap_or_default()
+}
+
 #[inline]
 fn only_element(line: Line<'_>) -> Option<&[u8]> {
     line.known_command()?.element.find(line.words().skip(1))
@@ -44,9 +61,13 @@ fn only_element(line: Line<'_>) -> Option<&[u8]> {
 /// Whether the lines visit many places, and not in order already.
 pub fn is_scattered(lines: Lines) -> bool {
     let (mut places, mut count, mut descents) = (HashSet::default(), 0, 0);
+    let mut latest_commands = HashMap::default();
     let mut previous: (&[u8], &[u8]) = (&[], &[]);
     for line in lines.take(LINES_LOOKED_AT) {
-        let place = (only_key(line).unwrap_or_default(), only_element(line).unwrap_or_default());
+        let key = first_key(line);
+        // Elements are sorted only among uses of one command.
+        let is_repeated = latest_commands.insert(key, line.id()) == Some(line.id());
+        let place = (key, only_element(line).filter(|_| is_repeated).unwrap_or_default());
         descents +=
             usize::from(compare(place.0, previous.0).then_with(|| compare(place.1, previous.1)).is_lt());
         places.insert(FixedState::default().hash_one(place));
@@ -81,7 +102,7 @@ impl Locality {
     /// Calls `take` with the parts of the key to sort this line by. Lines must come in order.
     #[inline]
     pub fn with_sort_key<T>(&mut self, line: Line, take: impl FnOnce(&[&[u8]]) -> T) -> T {
-        let (key, element) = (only_key(line).unwrap_or_default(), only_element(line));
+        let (key, element) = (first_key(line), only_element(line));
         let Some(streak) = self.streak(key, element.is_some()) else {
             return take(&[key]);
         };

@@ -2,14 +2,16 @@
 //!
 //! Commands that touch one key each give the same replies and results in any order that keeps
 //! each key's own commands in theirs. A long stretch of them is therefore sorted by key, so that
-//! it visits each node of the file once.
+//! it visits each node of the file once. In a stretch that only reads, any order will do, so
+//! commands on several keys are sorted too, by their first.
 
 use super::batch::{Line, Lines};
-use super::locality::{Locality, is_scattered, only_key};
+use super::locality::{Locality, is_scattered, only_key, reads_several_keys};
 use super::multi::Multi;
 use crate::error::Result;
 use crate::spill::sorter::{Group, Sorter};
 use crate::spill::spool::Spool;
+use crate::sys::memory;
 use crate::sys::progress_bar::ProgressBar;
 
 /// How many lines are looked at together to decide whether sorting would pay.
@@ -62,6 +64,8 @@ pub struct Script {
 #[derive(Debug, Default)]
 struct Planner {
     multi: Multi,
+    has_write: bool,
+    reads_several_keys: bool,
     /// Lines that could be sorted, while it is not yet known whether they will be.
     sample: Vec<u8>,
     sample_lines: usize,
@@ -78,6 +82,9 @@ impl Script {
     }
 
     pub fn push(&mut self, lines: &Lines) -> Result {
+        if lines.as_bytes().len() >= RUN_BYTES / 2 {
+            memory::expect_much();
+        }
         let Some(mut planner) = self.planner.take() else {
             return self.keep_in_order(lines.as_bytes());
         };
@@ -137,15 +144,22 @@ impl Script {
 
     #[inline]
     fn plan(&mut self, planner: &mut Planner, line: Line) -> Result {
-        let command = line.known_command();
-        self.may_write |= command.is_some_and(|command| command.may_write());
+        let may_write = line.known_command().is_some_and(|command| command.may_write());
+        self.may_write |= may_write;
+        let has_one_key = only_key(line).is_some();
+        let is_movable = has_one_key || !planner.has_write && reads_several_keys(line);
         let is_queued = planner.multi.opened_at().is_some();
-        if is_queued || line.as_bytes().len() > LONGEST_SORTED_LINE || only_key(line).is_none() {
+        if is_queued || line.as_bytes().len() > LONGEST_SORTED_LINE || !is_movable {
             // Only the state matters here. Any error is reported when the line runs.
             let _ = planner.multi.advance(line);
             self.end_stretch(planner, Sorter::seal)?;
             return self.keep_in_order(line.as_bytes());
         }
+        if may_write && planner.reads_several_keys {
+            self.end_stretch(planner, Sorter::seal)?;
+        }
+        planner.has_write |= may_write;
+        planner.reads_several_keys |= !has_one_key;
         if planner.sorted_lines > 0 {
             return self.sort(planner, line);
         }
@@ -171,6 +185,7 @@ impl Script {
     }
 
     fn end_stretch(&mut self, planner: &mut Planner, seal: fn(&mut Sorter) -> Result<Group>) -> Result {
+        (planner.has_write, planner.reads_several_keys) = (false, false);
         if planner.sorted_lines > 0 {
             let (lines, bytes) =
                 (std::mem::take(&mut planner.sorted_lines), std::mem::take(&mut planner.sorted_bytes));

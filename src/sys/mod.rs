@@ -1,5 +1,6 @@
 //! What rkv asks of the operating system, apart from its database file.
 
+pub mod memory;
 pub mod poll;
 pub mod process;
 pub mod process_tree;

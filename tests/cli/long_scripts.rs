@@ -1,5 +1,5 @@
-//! A long script is run in key order. That must never show, so it is held against `--stream`,
-//! which runs the same lines as they come.
+//! A long script is run in key order. That must never show, so it is held against the same
+//! lines with a PING among every thousand, across which nothing is moved.
 
 use std::collections::BTreeSet;
 
@@ -34,13 +34,21 @@ fn script(rng: &mut Rng, lines: usize, patterns: &[(&str, u32)]) -> String {
 
 /// Without this, a change to what is sorted could leave these tests comparing a script with itself.
 fn assert_is_sorted(text: &str) {
+    let (sorted, all) = (sorted_lines(text), text.lines().count() as u64);
+    assert!(sorted > all / 3, "only {sorted} of {all} lines are sorted");
+}
+
+fn sorted_lines(text: &str) -> u64 {
     let (mut batch, mut script) = (Batch::default(), Script::sorting());
     for line in text.lines() {
         batch.push(LineOrigin::default(), &line.split(' ').collect::<Vec<_>>()).unwrap();
     }
     script.push(&batch.lines()).and_then(|()| script.finish()).unwrap();
-    let (sorted, all) = (script.sorted_lines(), text.lines().count() as u64);
-    assert!(sorted > all / 3, "only {sorted} of {all} lines are sorted");
+    script.sorted_lines()
+}
+
+fn with_breaks(text: &str, line: &str) -> String {
+    Vec::from_iter(text.lines()).chunks(1000).map(|lines| format!("{}\n{line}\n", lines.join("\n"))).collect()
 }
 
 fn assert_order_does_not_show(seed: u64, patterns: &[(&str, u32)]) {
@@ -49,17 +57,22 @@ fn assert_order_does_not_show(seed: u64, patterns: &[(&str, u32)]) {
 
 fn assert_same_as_in_order(seed: u64, make_script: impl Fn(&mut Rng) -> String) {
     let mut rng = Rng::with_seed(seed);
-    let (sorted, in_order) = (Sandbox::new(), Sandbox::new());
+    let (sorted, streamed, in_order) = (Sandbox::new(), Sandbox::new(), Sandbox::new());
     for _ in 0..2 {
         let text = make_script(&mut rng);
         assert_is_sorted(&text);
-        let whole = sorted.script(&["--keep-going", "--json"], text.clone());
-        let streamed = in_order.script(&["--keep-going", "--json", "--stream"], text);
-        assert!(stdout(&whole) == stdout(&streamed));
-        assert!(whole.get_output().stderr == streamed.get_output().stderr);
+        assert_eq!(sorted_lines(&with_breaks(&text, "ping")), 0);
+        let expected = in_order.script(&["--keep-going", "--json"], with_breaks(&text, "ping"));
+        for (sandbox, mode) in [(&sorted, "--json"), (&streamed, "--stream")] {
+            // Empty lines keep the line numbers in messages the same.
+            let options = BTreeSet::from(["--keep-going", "--json", mode]);
+            let run = sandbox.script(&Vec::from_iter(options), with_breaks(&text, ""));
+            assert!(stdout(&run) == stdout(&expected).replace("\"PONG\"\n", ""));
+            assert!(run.get_output().stderr == expected.get_output().stderr);
+        }
     }
     let contents = |sandbox: &Sandbox| stdout(&sandbox.rkv(&["export", "db.redb"]).assert().success());
-    assert!(contents(&sorted) == contents(&in_order));
+    assert!(contents(&sorted) == contents(&in_order) && contents(&streamed) == contents(&in_order));
     sorted.rkv(&["check", "db.redb"]).assert().success();
 }
 
@@ -84,6 +97,19 @@ fn many_keys_of_mixed_types() {
         ("rename k# k#", 1),
     ];
     assert_order_does_not_show(1, &patterns);
+}
+
+#[test]
+fn reads_of_several_keys_never_pass_a_write() {
+    let writes = [("sadd s# %", 3), ("srem s# %", 1), ("set k# #", 3)];
+    let reads = [("sunion s# s#", 3), ("mget k# k# k#", 3), ("sintercard 2 s# k#", 1), ("get k#", 2)];
+    assert_same_as_in_order(9, |rng| {
+        let mixed = [&writes[..], &reads].concat();
+        let parts =
+            [&writes[..], &reads, &writes, &mixed, &reads].map(|patterns| script(rng, 5000, patterns));
+        assert_eq!(sorted_lines(&parts[1]), 5000);
+        parts.concat()
+    });
 }
 
 #[test]

@@ -44,31 +44,36 @@ fn pfadd(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
     out.int(has_changed)
 }
 
-/// The highest of each register among these keys, and whether any of them is dense.
-fn union(db: &mut Reader, keys: &[&[u8]]) -> Result<(Registers, bool)> {
-    let (mut registers, mut is_any_dense) = ([0; REGISTERS], false);
+/// Raises each register to its highest among these keys, and says whether any of them is dense.
+fn unite(db: &mut Reader, keys: &[&[u8]], registers: &mut Registers) -> Result<bool> {
+    let mut is_any_dense = false;
     for key in keys {
         if let Some(counter) = HyperLogLog::open(db, key)? {
-            counter.merge_into(db, &mut registers)?;
+            counter.merge_into(db, registers)?;
             is_any_dense |= counter.is_dense();
         }
     }
-    Ok((registers, is_any_dense))
+    Ok(is_any_dense)
 }
 
 fn pfcount(db: &mut Reader, args: &mut Args, out: &mut Replies) -> Result {
     out.count(match args.rest() {
         [key] => HyperLogLog::open(db, key)?.map_or(Ok(0), |counter| counter.count(db))?,
-        keys => estimate(&union(db, keys)?.0),
+        keys => {
+            let registers = &mut [0; REGISTERS];
+            unite(db, keys, registers)?;
+            estimate(registers)
+        }
     })
 }
 
 fn pfmerge(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
-    let (registers, is_any_dense) = union(db, args.rest())?;
+    let registers = &mut [0; REGISTERS];
+    let is_any_dense = unite(db, args.rest(), registers)?;
     db.need_writer()?;
     let destination = args.word()?;
     let mut counter = HyperLogLog::open(db, destination)?.unwrap_or_default();
-    counter.raise_all(db, &registers, is_any_dense)?;
+    counter.raise_all(db, registers, is_any_dense)?;
     counter.save(db, destination)?;
     out.ok()
 }
