@@ -91,6 +91,7 @@ impl FileTarget {
         let (start, db) = (Instant::now(), self.selected());
         let mut waiter = wish.waiter(&self.database.path, db);
         while start.elapsed() < LONGEST_YIELD {
+            // This counts those ahead, for `has_turn_at`.
             waiter.has_turn();
             if (0..wish.keys.len()).all(|at| waiter.has_turn_at(at)) {
                 break;

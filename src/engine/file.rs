@@ -88,7 +88,7 @@ impl FileTarget {
                 }
                 // Commit what comes before the line that fails. A later step will meet it again.
                 Err(Error::Line(place, _)) => {
-                    limit = { taken }.position(|line| line.place() == place).unwrap_or(0)
+                    limit = taken.clone().position(|line| line.place() == place).unwrap_or(0)
                 }
                 Err(_) if is_given_up => return Ok(None),
                 Err(error) => return Err(error),

@@ -36,7 +36,7 @@ pub fn only_key(line: Line<'_>) -> Option<&[u8]> {
     }
 }
 
-/// For a line that has no [`only_key`].
+/// Whether a line that has no [`only_key`] names keys and changes none.
 pub fn reads_several_keys(line: Line) -> bool {
     line.known_command().is_some_and(|command| {
         matches!(command.handler, Handler::Read(_) | Handler::BlockingRead(_))
@@ -44,6 +44,7 @@ pub fn reads_several_keys(line: Line) -> bool {
     })
 }
 
+/// The key that a line is sorted by, which is empty if it names none.
 #[inline]
 fn first_key(line: Line<'_>) -> &[u8] {
     let among_several = || {

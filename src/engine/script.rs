@@ -8,7 +8,7 @@
 use super::batch::{Line, Lines};
 use super::locality::{Locality, is_scattered, only_key, reads_several_keys};
 use super::multi::Multi;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::spill::sorter::{Group, Sorter};
 use crate::spill::spool::Spool;
 use crate::sys::memory;
@@ -18,7 +18,12 @@ use crate::sys::progress_bar::ProgressBar;
 pub(super) const SAMPLE_LINES: usize = 4096;
 /// A longer line is left where it is: its own size outweighs finding its key.
 const LONGEST_SORTED_LINE: usize = 16 << 10;
-const RUN_BYTES: usize = 128 << 10;
+/// Lines that stay in order are read back this much at a time.
+const PART_BYTES: usize = 128 << 10;
+/// A script of more than this is too long to be run twice.
+const LONG_SCRIPT_BYTES: u64 = 128 << 10;
+/// This much input at once is a sign that much more follows.
+const LARGE_BATCH_BYTES: usize = 64 << 10;
 
 #[derive(Debug)]
 enum Part {
@@ -61,16 +66,18 @@ pub struct Script {
     may_write: bool,
 }
 
+/// Gathers the current stretch of lines that may be reordered.
 #[derive(Debug, Default)]
 struct Planner {
     multi: Multi,
+    /// A stretch never has both of these, since such a read could pass a write to its other keys.
     has_write: bool,
-    reads_several_keys: bool,
+    has_read_of_several_keys: bool,
     /// Lines that could be sorted, while it is not yet known whether they will be.
     sample: Vec<u8>,
     sample_lines: usize,
-    /// The group being filled, if `sorted_lines` is not 0.
     locality: Locality,
+    /// How many lines the sorter has been given. Once it has any, there is no sample.
     sorted_lines: u64,
     sorted_bytes: u64,
 }
@@ -82,7 +89,7 @@ impl Script {
     }
 
     pub fn push(&mut self, lines: &Lines) -> Result {
-        if lines.as_bytes().len() >= RUN_BYTES / 2 {
+        if lines.as_bytes().len() >= LARGE_BATCH_BYTES {
             memory::expect_much();
         }
         let Some(mut planner) = self.planner.take() else {
@@ -101,7 +108,7 @@ impl Script {
     /// Whether it is long and has a command that can write, so that trying it on a snapshot first
     /// could waste much.
     pub(super) fn is_long_write(&self) -> bool {
-        self.may_write && self.bytes() > RUN_BYTES as u64
+        self.may_write && self.bytes() > LONG_SCRIPT_BYTES
     }
 
     /// How many of its lines will run in the order of their keys.
@@ -113,7 +120,7 @@ impl Script {
     pub fn replay(&self, mut take: impl FnMut(Lines) -> Result<bool>) -> Result {
         self.stretches(|stretch| match stretch {
             Stretch::InOrder(lines) => take(lines),
-            Stretch::Sorted(_) => Err(crate::error::Error::usage("this script was prepared for a file")),
+            Stretch::Sorted(_) => Err(Error::usage("this script was prepared for a file")),
         })
     }
 
@@ -147,7 +154,7 @@ impl Script {
         let may_write = line.known_command().is_some_and(|command| command.may_write());
         self.may_write |= may_write;
         let has_one_key = only_key(line).is_some();
-        let is_movable = has_one_key || !planner.has_write && reads_several_keys(line);
+        let is_movable = has_one_key || (!planner.has_write && reads_several_keys(line));
         let is_queued = planner.multi.opened_at().is_some();
         if is_queued || line.as_bytes().len() > LONGEST_SORTED_LINE || !is_movable {
             // Only the state matters here. Any error is reported when the line runs.
@@ -155,11 +162,11 @@ impl Script {
             self.end_stretch(planner, Sorter::seal)?;
             return self.keep_in_order(line.as_bytes());
         }
-        if may_write && planner.reads_several_keys {
+        if may_write && planner.has_read_of_several_keys {
             self.end_stretch(planner, Sorter::seal)?;
         }
         planner.has_write |= may_write;
-        planner.reads_several_keys |= !has_one_key;
+        planner.has_read_of_several_keys |= !has_one_key;
         if planner.sorted_lines > 0 {
             return self.sort(planner, line);
         }
@@ -185,7 +192,7 @@ impl Script {
     }
 
     fn end_stretch(&mut self, planner: &mut Planner, seal: fn(&mut Sorter) -> Result<Group>) -> Result {
-        (planner.has_write, planner.reads_several_keys) = (false, false);
+        (planner.has_write, planner.has_read_of_several_keys) = (false, false);
         if planner.sorted_lines > 0 {
             let (lines, bytes) =
                 (std::mem::take(&mut planner.sorted_lines), std::mem::take(&mut planner.sorted_bytes));
@@ -200,7 +207,7 @@ impl Script {
 
     fn keep_in_order(&mut self, lines: &[u8]) -> Result {
         match self.parts.last_mut() {
-            Some(Part::InOrder(size)) if *size + lines.len() <= RUN_BYTES => *size += lines.len(),
+            Some(Part::InOrder(size)) if *size + lines.len() <= PART_BYTES => *size += lines.len(),
             _ => self.parts.push(Part::InOrder(lines.len())),
         }
         self.in_order.push(lines)

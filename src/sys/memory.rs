@@ -10,7 +10,7 @@ pub fn expect_much() {
     }
 }
 
-/// Takes address space only. If any step is refused, things stay as they were.
+/// Takes address space only. A step that is refused costs nothing but speed.
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[allow(unsafe_code)]
 fn grow_heap_with_huge_pages() {
@@ -19,7 +19,8 @@ fn grow_heap_with_huge_pages() {
     const BYTES: usize = 30 << 20;
     const HUGE_PAGE: usize = 2 << 20;
 
-    // SAFETY: these take no pointers. They make the block below a part of the heap, which stays once it is freed.
+    // These make the block below a part of the heap, which stays once it is freed.
+    // SAFETY: calls that take no pointers.
     unsafe {
         libc::mallopt(libc::M_MMAP_THRESHOLD, (BYTES + HUGE_PAGE) as i32);
         libc::mallopt(libc::M_TRIM_THRESHOLD, 2 * BYTES as i32);

@@ -11,6 +11,7 @@ pub fn compare(a: &[u8], b: &[u8]) -> std::cmp::Ordering {
         return differing.map_or(a.len().cmp(&b.len()), |(x, y)| x.cmp(y));
     }
     if shared < 8 {
+        // The first four bytes and the last four, which overlap, cover all that is shared.
         let half = |bytes: &[u8], at: usize| {
             u64::from(u32::from_be_bytes(bytes[at..].first_chunk().copied().unwrap_or_default()))
         };

@@ -55,8 +55,8 @@ impl Tree {
         self.cursor(0..self.len, Direction::Forward)
     }
 
-    /// Shows `look` the entries at these positions. Unlike a cursor it copies nothing, but `look`
-    /// cannot use the transaction.
+    /// Shows `look` the entries at these positions, which must exist. Unlike a cursor it copies
+    /// nothing, but `look` cannot use the transaction.
     #[inline]
     pub fn visit(
         &self,
