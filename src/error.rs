@@ -58,7 +58,7 @@ pub enum Error {
     /// The file fails its checks.
     #[error("the database is damaged: {0}")]
     Damaged(String),
-    /// The file holds something that only a later version knows.
+    /// The file holds something that only a later version knows. The text starts the sentence.
     #[error("{0} was made by a newer rkv; upgrade rkv")]
     TooNew(String),
     /// A write was committed, or may have been, and the caller does not get its reply.

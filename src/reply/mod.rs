@@ -58,6 +58,9 @@ mod tag {
     pub const AGGREGATE: u8 = 15;
 }
 
+/// What an error token holds when it is an item of a reply, and no failed line.
+const NO_PLACE: [u8; 8] = [u8::MAX; 8];
+
 #[derive(Debug, Default)]
 pub struct Replies {
     spool: Spool,
@@ -152,7 +155,7 @@ impl Replies {
     /// without, it is one item of a reply that succeeded.
     pub fn error(&mut self, text: &str, place: Option<LineOrigin>) -> Result {
         self.may_hold_failures = true;
-        self.number(tag::ERROR, place.unwrap_or(LineOrigin::from_bytes([u8::MAX; 8])).to_bytes())?;
+        self.number(tag::ERROR, place.map_or(NO_PLACE, LineOrigin::to_bytes))?;
         self.spool.push(&(text.len() as u32).to_le_bytes())?;
         self.spool.push(text.as_bytes())
     }

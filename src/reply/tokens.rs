@@ -1,6 +1,6 @@
 //! Reads replies back, a token at a time.
 
-use super::{Shape, tag};
+use super::{NO_PLACE, Shape, tag};
 use crate::error::{LineOrigin, Result};
 use crate::spill::spool::SpoolReader;
 
@@ -114,8 +114,8 @@ impl<'a> Tokens<'a> {
             tag::JSON => Token::Json(self.bytes()?),
             tag::TEXT => Token::Text(self.bytes()?),
             tag::ERROR => {
-                let place = LineOrigin::from_bytes(self.reader.next_array()?);
-                Token::Error(self.bytes()?, (place != LineOrigin::from_bytes([u8::MAX; 8])).then_some(place))
+                let place = self.reader.next_array()?;
+                Token::Error(self.bytes()?, (place != NO_PLACE).then(|| LineOrigin::from_bytes(place)))
             }
             tag::LABELLED if keeps_labels => Token::Aggregate(Shape::Map, 1),
             tag::LABELLED => {

@@ -53,7 +53,7 @@ impl ProcessTree {
                 // /proc may belong to an outer PID namespace, whose numbers mean others here.
                 let level = numbers_of(own).len().saturating_sub(1);
                 let local = |id| Pid::from_raw(if level == 0 { id } else { *numbers_of(id).get(level)? });
-                descendants(&listed_in_proc(), &[own], |id| local(id).filter(|pid| !spared.contains(pid)))
+                descendants(&listed_in_proc(), own, |id| local(id).filter(|pid| !spared.contains(pid)))
             }
             None => self.members_below(getpid(), spared),
         }
@@ -65,17 +65,17 @@ impl ProcessTree {
             orphan.parent = root.as_raw_pid();
         }
         let wanted = |id| Pid::from_raw(id).filter(|pid| !spared.contains(pid));
-        let members = descendants(&listing, &[root.as_raw_pid()], wanted);
+        let members = descendants(&listing, root.as_raw_pid(), wanted);
         self.known = members.iter().map(|pid| pid.as_raw_pid()).collect();
         members
     }
 }
 
 /// `wanted` gives a process's pid, or `None` to leave out its whole branch.
-fn descendants(listing: &[Entry], roots: &[i32], wanted: impl Fn(i32) -> Option<Pid>) -> Vec<Pid> {
+fn descendants(listing: &[Entry], root: i32, wanted: impl Fn(i32) -> Option<Pid>) -> Vec<Pid> {
     let mut children = HashMap::<i32, Vec<i32>>::default();
     listing.iter().for_each(|entry| children.entry(entry.parent).or_default().push(entry.id));
-    let (mut parents, mut found) = (roots.to_vec(), Vec::new());
+    let (mut parents, mut found) = (vec![root], Vec::new());
     while let Some(parent) = parents.pop() {
         for id in children.remove(&parent).unwrap_or_default() {
             if let Some(pid) = wanted(id) {

@@ -15,9 +15,10 @@ fn push_escaped(text: &mut String, bytes: &[u8], in_quotes: bool) {
         }
     };
     for chunk in bytes.utf8_chunks() {
-        let is_plain = |byte: u8| matches!(byte, b' '..=b'~') & (byte != b'"') & (byte != b'\\');
+        let is_literal = |byte: u8| matches!(byte, b' '..=b'~') & (byte != b'"') & (byte != b'\\');
         // Most text needs no escape, and without a branch this looks at many bytes at once.
-        if chunk.invalid().is_empty() && chunk.valid().bytes().fold(true, |all, byte| all & is_plain(byte)) {
+        if chunk.invalid().is_empty() && chunk.valid().bytes().fold(true, |all, byte| all & is_literal(byte))
+        {
             text.push_str(chunk.valid());
             continue;
         }
@@ -76,7 +77,8 @@ pub enum QuoteError {
     NoSpaceAfter,
 }
 
-fn is_space(byte: u8) -> bool {
+/// As C's `isspace`, which unlike Rust's counts the vertical tab.
+pub(super) fn is_space(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t'..=b'\r')
 }
 

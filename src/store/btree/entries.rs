@@ -79,7 +79,7 @@ impl Entries {
     /// The entry at `index`, which must exist.
     #[inline(always)]
     pub fn get(&self, index: usize) -> Entry<'_> {
-        // Every entry was checked by `decode` or written by `splice`.
+        // Every entry was checked by `decode` or written by this type.
         parse_entry(&self.bytes[self.starts[index] as usize..]).unwrap_or_default().0
     }
 

@@ -15,7 +15,7 @@ use super::locks;
 use super::paths::{folder_of, followed};
 use crate::error::{Error, Result};
 
-/// The bytes of [`NameLock`]s. The store's own locks start at 2^62.
+/// The bytes of [`NameLock`]s. Those in [`locks`] lie below 2^61, or from 2^62 on.
 const NAMES: Range<u64> = 4 << 59..5 << 59;
 /// The bytes by which waiters say which keys they want to hear of.
 pub(super) const LISTENERS: Range<u64> = 5 << 59..6 << 59;

@@ -5,17 +5,17 @@
 //! system has no such links, it is copied in behind a marker that reads as "nothing yet".
 
 use std::fs::{File, Permissions};
-use std::io::{self};
+use std::io;
 use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use super::device::Device;
+use super::device::{Device, LockKind};
 use super::header::{self, Header, Mark, UNFINISHED_MAGIC};
+use super::locks;
 use super::open::OpenFile;
 use super::paths::{flush_name, folder_of, followed};
 use super::patience::Patience;
 use super::turn::{Turn, wait_for_turn};
-use super::{device, locks};
 use crate::error::{Error, Result};
 
 /// What a new file is marked with once its name is on disk.
@@ -91,7 +91,7 @@ impl NewFile {
         let device = &*target.device;
         wait_for_turn(device, patience, || ())?;
         // An rkv that writes format 1 knows this lock alone.
-        locks::lock(device, locks::REDB_WRITER, device::LockKind::Exclusive, patience)?;
+        locks::lock(device, locks::REDB_WRITER, LockKind::Exclusive, patience)?;
         let is_first = target.is_at(&self.path) && Header::read_now(device)?.is_none();
         let filled = if is_first { fill(device, &self.file) } else { Ok(()) };
         let _ = locks::unlock(device, locks::EVERYTHING);

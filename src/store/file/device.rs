@@ -82,9 +82,18 @@ pub fn device_for(file: &Arc<File>) -> Arc<dyn Device> {
     file.clone()
 }
 
+pub fn cut_short() -> Error {
+    Error::damaged("the file is cut short")
+}
+
+/// For an error that came after the write that may have made a commit count.
+pub fn commit_in_doubt(error: Error) -> Error {
+    Error::ReplyLost(format!("the write may have been committed: {error}"))
+}
+
 pub fn failure(error: io::Error) -> Error {
     match error.kind() {
-        ErrorKind::UnexpectedEof => Error::damaged("the file is cut short"),
+        ErrorKind::UnexpectedEof => cut_short(),
         ErrorKind::InvalidData => Error::damaged(error),
         _ => error.downcast().unwrap_or_else(Error::unusable),
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::device::{Device, LockKind, failure};
+use super::device::{Device, LockKind, cut_short, failure};
 use super::locks;
 use super::patience::Patience;
 use crate::error::{Error, Result};
@@ -75,7 +75,7 @@ impl Header {
             _ => return Err(Error::unusable("not an rkv database")),
         };
         if len < start.len() {
-            return Err(Error::damaged("the file is cut short"));
+            return Err(cut_short());
         }
         let mut redb = [0; REDB_HEADER_BYTES];
         redb.copy_from_slice(&start[..REDB_HEADER_BYTES]);

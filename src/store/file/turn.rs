@@ -4,7 +4,7 @@ use std::cell::{Cell, OnceCell, RefCell};
 use std::fs::File;
 use std::path::Path;
 
-use super::device::{Device, LockKind, failure};
+use super::device::{Device, LockKind, commit_in_doubt, cut_short, failure};
 use super::header::{self, Header, Mark, PAGE_BYTES, REDB_HEADER_BYTES};
 use super::log::Tail;
 use super::open::{Access, OpenFile};
@@ -59,12 +59,12 @@ impl<'p> Turn<'p> {
             header = Header::read_now(device)?;
         }
         let header = header.filter(|_| file.is_at(path));
-        if header
-            .as_ref()
-            .and_then(|header| header.log.as_ref())
-            .is_some_and(|log| file.status.len < log.end && device.size().is_ok_and(|len| len < log.end))
+        // The file may have grown since it was opened, so a short one is measured again.
+        if let Some(Header { log: Some(log), .. }) = &header
+            && file.status.len < log.end
+            && device.size().is_ok_and(|len| len < log.end)
         {
-            return Err(Error::damaged("the file is cut short"));
+            return Err(cut_short());
         }
         Ok(header.map(|header| Self::on(file, Some(path), header, patience)))
     }
@@ -162,9 +162,9 @@ impl<'p> Turn<'p> {
             if self.file_has(tail) == Ok(false) {
                 return Err(failure(error));
             }
-            return Err(in_doubt(failure(error)));
+            return Err(commit_in_doubt(failure(error)));
         }
-        self.flush(tail).map_err(in_doubt)
+        self.flush(tail).map_err(commit_in_doubt)
     }
 
     /// Lets the next writer in first, so that flushes overlap.
@@ -250,7 +250,7 @@ impl<'p> Turn<'p> {
         // A slow reader can make this a long wait, so a signal ends it.
         let (device, patience) = (self.device(), self.patience.for_a_moment());
         loop {
-            let header = Header::read_now(device)?.ok_or_else(|| Error::damaged("the file is cut short"))?;
+            let header = Header::read_now(device)?.ok_or_else(cut_short)?;
             let (part, redb) = (self.file.redb_part(&header), RedbHeader(header.redb));
             if redb.is_clean() {
                 header.log.map_or(Ok(()), |log| device.erase(log)).map_err(failure)?;
@@ -275,8 +275,4 @@ pub(super) fn wait_for_turn(
     before_waiting();
     let wait = || locks::lock(device, locks::TURN, LockKind::Exclusive, patience);
     locks::holding(device, locks::QUEUE, LockKind::Shared, patience, wait)
-}
-
-fn in_doubt(error: Error) -> Error {
-    Error::ReplyLost(format!("the write may have been committed: {error}"))
 }

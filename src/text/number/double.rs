@@ -6,6 +6,8 @@ use arrayvec::ArrayString;
 use rustc_apfloat::ieee::Double;
 use rustc_apfloat::{Float, Round};
 
+use crate::text::quote::is_space;
+
 pub type DoubleText = ArrayString<40>;
 
 /// A value: no spaces, no NaN, and nothing that overflows or underflows to zero.
@@ -21,7 +23,7 @@ pub fn parse_bound(text: &[u8]) -> Option<f64> {
     if text.is_empty() {
         return Some(0.0);
     }
-    let spaces = text.iter().take_while(|byte| matches!(byte, b' ' | b'\t'..=b'\r')).count();
+    let spaces = text.iter().take_while(|&&byte| is_space(byte)).count();
     strtod(&text[spaces..])
 }
 

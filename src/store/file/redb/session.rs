@@ -11,7 +11,8 @@ use super::errors::{Guarded, in_redb};
 use super::pages::Role;
 use super::part::RedbPart;
 use super::table::{DEFINITION, Table};
-use crate::error::{Error, Result};
+use crate::error::Result;
+use crate::store::file::device::commit_in_doubt;
 use crate::store::file::patience::Patience;
 
 /// Dropping it undoes what has not been committed, and closes redb.
@@ -42,7 +43,7 @@ impl Session {
         self.state.is_committing.store(true, SeqCst);
         self.transaction.end(|transaction| Ok(transaction.commit()?)).map_err(|error| {
             match self.state.may_have_committed.load(SeqCst) {
-                true => Error::ReplyLost(format!("the write may have been committed: {error}")),
+                true => commit_in_doubt(error),
                 false => error,
             }
         })
