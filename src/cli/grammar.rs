@@ -69,12 +69,10 @@ pub enum Guide {
 /// shared options into every subcommand that it is given, which is a quarter of a quick one's time.
 pub fn root_for(name: &OsStr) -> clap::Command {
     let all = <Chosen as clap::Subcommand>::augment_subcommands(clap::Command::new("rkv"));
-    match all.find_subcommand(name) {
-        Some(only) => {
-            <Leading as clap::Args>::augment_args(clap::Command::new("rkv")).subcommand(only.clone())
-        }
-        None => Cli::command(),
-    }
+    let Some(only) = all.find_subcommand(name) else { return Cli::command() };
+    // These two settings are those of `Cli` that decide how a line is read.
+    let root = clap::Command::new("rkv").disable_help_subcommand(true).allow_external_subcommands(true);
+    <Leading as clap::Args>::augment_args(root).subcommand(only.clone())
 }
 
 /// `root`, in which each subcommand has its own options and the shared ones.

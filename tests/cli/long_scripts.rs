@@ -190,6 +190,16 @@ fn the_first_error_is_the_one_reported() {
 }
 
 #[test]
+fn the_first_error_among_reads_of_several_keys_is_the_one_reported() {
+    let sandbox = Sandbox::new();
+    sandbox.script(&[], "set a v\nset z v\n").success();
+    let filler = script(&mut Rng::with_seed(3), 5000, &[("sunion s# s#", 1)]);
+    let text = format!("{filler}sunion z s1\n{filler}sunion a s1\n");
+    assert_is_sorted(&text);
+    sandbox.script(&[], text).code(2).stdout("").stderr(contains("line 5001: WRONGTYPE"));
+}
+
+#[test]
 fn rescoring_every_member_keeps_the_index_whole() {
     let sandbox = Sandbox::new();
     for score in [0, 10_000] {
