@@ -61,8 +61,15 @@ pub fn run(
         let mut lines = batch.lines();
         while !lines.is_empty() {
             out.clear();
-            let outcome = target.step(&mut lines, on_error, &mut out)?;
-            printer.deliver(&out, &outcome)?;
+            let outcome = match target.step(&mut lines, on_error, &mut out) {
+                // A blocking command stops waiting when the reader has gone.
+                Err(Error::PipeClosed) => return Ok(worst),
+                outcome => outcome?,
+            };
+            let is_reader_gone = match printer.deliver(&out, &outcome) {
+                Err(Error::PipeClosed) => true,
+                printed => printed.map(|()| false)?,
+            };
             signals::resume()?;
             if Status::of(&outcome) != Status::DONE {
                 worst = Status::FAILED;
@@ -70,6 +77,9 @@ pub fn run(
             if let Some(failure) = outcome.stopped {
                 printer.sources.report(failure.place, &failure.error);
                 report("stopped; the commands before it were kept");
+                return Ok(worst);
+            }
+            if is_reader_gone {
                 return Ok(worst);
             }
             if outcome.quit {

@@ -54,6 +54,15 @@ fn losing_data_that_was_taken_is_exit_4() {
 }
 
 #[test]
+fn a_stream_whose_reader_has_gone_still_reports_its_errors() {
+    for args in ["script --stream db.redb", "script --stream --keep-going db.redb"] {
+        let output = unread(&Sandbox::new(), args, "set k v\nincr k\n");
+        let said = String::from_utf8_lossy(&output.stderr);
+        assert_eq!((output.status.code(), said.contains("line 2")), (Some(2), true), "{args}: {said}");
+    }
+}
+
+#[test]
 fn a_closed_stdout_loses_data_and_dev_null_does_not() {
     let sandbox = Sandbox::new();
     sandbox.shell("rkv rpush db.redb q a b c >&-").success();
