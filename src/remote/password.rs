@@ -28,11 +28,6 @@ pub fn redacted(text: &str) -> String {
             let closing = rest[value..url_end].trim_end_matches(['\'', '"']).len();
             shown.extend([&rest[..value], HIDDEN]);
             rest = &rest[value + closing..];
-        } else {
-            // Stop short of a scheme, which the next round looks for.
-            let plain = url.find("://").unwrap_or(url_end);
-            shown += &rest[..plain];
-            rest = &rest[plain..];
         }
     }
     shown + rest
@@ -98,6 +93,7 @@ mod tests {
             ("redis://pw@host redis://:two words@other", "redis://***@host redis://:***@other"),
             ("redis://me:cut-off-pass", "redis://me:***"),
             ("'redis+unix:///s?db=1&pass=p&w' x", "'redis+unix:///s?db=1&pass=***' x"),
+            ("redis+unix:///s,redis://:pw@host", "redis+unix:///s,redis://:***@host"),
             ("valkey://:pw@host", "valkey://:***@host"),
         ] {
             assert_eq!(redacted(text), shown);
