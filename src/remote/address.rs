@@ -61,6 +61,11 @@ impl Endpoint {
             Self::Unix(_) => "localhost",
         }
     }
+
+    /// The error that says why this server cannot be used.
+    pub fn failure(&self, why: impl fmt::Display) -> Error {
+        Error::unusable(format_args!("server {self}: {why}"))
+    }
 }
 
 impl fmt::Display for Endpoint {

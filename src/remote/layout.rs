@@ -159,8 +159,4 @@ impl Nodes {
         }
         Some((parse_slot(slot)?, node))
     }
-
-    pub fn failure(&self, node: NodeId, why: &str) -> Error {
-        Error::unusable(format_args!("server {}: {why}", self.known[node].endpoint))
-    }
 }

@@ -36,16 +36,15 @@ impl From<Fault> for Error {
 pub(super) type Sent<T = ()> = Result<T, Fault>;
 
 fn fault(endpoint: &Endpoint, why: io::Error) -> Fault {
-    let error = |why: &dyn Display| Error::unusable(format_args!("server {endpoint}: {why}"));
     match why.kind() {
         io::ErrorKind::InvalidData if why.to_string().contains("UnknownIssuer") => {
-            Fault::Final(error(&format_args!("{why}; name a private authority in SSL_CERT_FILE")))
+            Fault::Final(endpoint.failure(format_args!("{why}; name a private authority in SSL_CERT_FILE")))
         }
-        io::ErrorKind::InvalidData => Fault::Final(error(&why)),
+        io::ErrorKind::InvalidData => Fault::Final(endpoint.failure(why)),
         io::ErrorKind::UnexpectedEof | io::ErrorKind::ConnectionReset | io::ErrorKind::BrokenPipe => {
-            Fault::Lost(error(&"it closed the connection"))
+            Fault::Lost(endpoint.failure("it closed the connection"))
         }
-        _ => Fault::Lost(error(&why)),
+        _ => Fault::Lost(endpoint.failure(why)),
     }
 }
 
@@ -101,7 +100,7 @@ impl Link {
     }
 
     pub fn failure(&self, why: impl Display) -> Error {
-        Error::unusable(format_args!("server {}: {why}", self.endpoint))
+        self.endpoint.failure(why)
     }
 
     pub fn set_patience(&mut self, patience: Duration) {

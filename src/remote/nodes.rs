@@ -57,6 +57,10 @@ impl Nodes {
         })
     }
 
+    pub fn failure(&self, node: NodeId, why: &str) -> Error {
+        self.known[node].endpoint.failure(why)
+    }
+
     /// The connections that are open.
     pub fn links(&mut self) -> impl Iterator<Item = (NodeId, &mut Link)> {
         self.known.iter_mut().enumerate().filter_map(|(id, node)| Some((id, node.link.as_mut()?)))

@@ -12,7 +12,7 @@ use crate::remote::is_server;
 use crate::spill::spool::Spool;
 use crate::store::Reader;
 use crate::text::quote::is_control;
-use crate::transfer::{Export, Format, Loader, Loading, OnExisting, Selection, in_scratch, server};
+use crate::transfer::{Export, Format, Selection, in_scratch, server};
 
 /// Write everything out as JSON Lines, or as an RDB file
 ///
@@ -86,8 +86,7 @@ impl Args {
                 .note(format_args!("the URL names database {db}, so the others' keys are not exported"))?;
         }
         in_scratch(|db| {
-            let loading = Loading { on_existing: OnExisting::Replace, ..Loading::default() };
-            Loader::load(db, loading, |sink| server::download(&mut *target, selection, sink, omissions))?;
+            server::download(&mut *target, selection, db, omissions)?;
             export.write(db, omissions)
         })
     }

@@ -8,10 +8,10 @@ use crate::engine::{Batch, Target};
 use crate::error::{Error, LineOrigin, Result};
 use crate::limits::{DATABASES, KEY_BYTES};
 use crate::reply::Token;
-use crate::store::{Clock, DbIndex, Millis};
+use crate::store::{Clock, DbIndex, Millis, Writer};
 use crate::sys::progress_bar::ProgressBar;
 use crate::sys::signals;
-use crate::transfer::Selection;
+use crate::transfer::{Loader, Loading, OnExisting, Selection};
 
 /// A pipeline's replies are in memory together, so its length follows the size of the values.
 const MOST_KEYS: usize = 500;
@@ -21,8 +21,18 @@ pub fn has_keys_outside(target: &mut dyn Target, db: DbIndex) -> Result<bool> {
     Ok(Info::of(target)?.databases().any(|number| number != db.number()))
 }
 
-/// `sink` may be given a key twice, since SCAN may return it twice.
+/// Copies the chosen keys into `scratch`, which sorts them and keeps one of any that SCAN gives twice.
 pub fn download(
+    target: &mut dyn Target,
+    selection: Selection,
+    scratch: &mut Writer,
+    omissions: &mut Omissions,
+) -> Result {
+    let loading = Loading { on_existing: OnExisting::Replace, ..Loading::default() };
+    Loader::load(scratch, loading, |sink| read_keys(target, selection, sink, omissions)).map(drop)
+}
+
+fn read_keys(
     target: &mut dyn Target,
     selection: Selection,
     sink: &mut dyn Sink,

@@ -16,7 +16,7 @@ use crate::codec::Omissions;
 use crate::error::{Error, Result};
 use crate::remote::is_server;
 use crate::store::Reader;
-use crate::transfer::{Loader, Loading, OnExisting, Selection, in_scratch, server};
+use crate::transfer::{Selection, in_scratch, server};
 
 /// Search the values of every type for a regular expression
 ///
@@ -69,8 +69,7 @@ impl Args {
         })
     }
 
-    /// Runs `work` on a snapshot of the file, or on a copy of the server's keys, which sorts them
-    /// and drops those that SCAN gives twice.
+    /// Runs `work` on a snapshot of the file, or on a copy of the server's keys.
     fn each_key(&self, options: &Options, work: impl FnOnce(&mut Reader, Selection) -> Result) -> Result {
         let pattern = self.pattern.as_ref().map(|glob| glob.as_encoded_bytes());
         if !is_server(&self.file) {
@@ -80,13 +79,10 @@ impl Args {
         let (mut target, mut omissions) = (options.target(&self.file)?, Omissions::new(true));
         let selection = Selection { db: Some(target.selected()), pattern };
         in_scratch(|db| {
-            let loading = Loading { on_existing: OnExisting::Replace, ..Loading::default() };
-            Loader::load(db, loading, |sink| {
-                server::download(&mut *target, selection, sink, &mut omissions)
-            })?;
+            server::download(&mut *target, selection, db, &mut omissions)?;
             work(db, selection)
         })?;
-        // Its other notes are about things that hold no values.
+        // Other notes, such as that on function libraries, mean nothing to a search.
         if omissions.skipped_keys() > 0 { report_omissions(&omissions) } else { Ok(()) }
     }
 }
