@@ -17,8 +17,9 @@ use crate::text::quote::printable;
 
 /// A lease is renewed this many times within its ttl.
 const RENEWALS: u32 = 3;
-/// An rkv that writes format 1 leaves out the word. It holds no lock in the kernel, so its key must
-/// not be taken for a dead holder's, and is waited for like any string with a deadline.
+/// What comes before the id in a holder's name. An rkv that writes file format 1 leaves out `run`,
+/// and holds no lock in the kernel. Its key must not pass for a dead holder's, so it is waited for
+/// like any string with a deadline.
 const BEFORE_ID: &str = " (run ";
 
 pub(super) struct Lease {

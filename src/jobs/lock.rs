@@ -11,8 +11,6 @@ use crate::reply::Reply;
 use crate::text::number::parse_int;
 use crate::text::quote::printable;
 
-/// Nobody rings when a holder dies along with its guard, so the first in line looks this often.
-pub(super) const LOOK_INTERVAL: Duration = Duration::from_millis(100);
 /// Starts the value of `NAME:last`, so that somebody's own string is never taken for it.
 const SUCCESS_MARK: &str = "success at ";
 

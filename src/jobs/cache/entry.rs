@@ -70,9 +70,13 @@ fn origin_key(key: &[u8]) -> Vec<u8> {
     [key, b":made"].concat()
 }
 
+fn failure_key(key: &[u8]) -> Vec<u8> {
+    [key, b":failure"].concat()
+}
+
 /// The last run under `key` that failed, if that was lately.
 pub(super) fn read_failure(keys: &mut Keys, key: &[u8]) -> Result<Option<Failure>> {
-    let key = [key, b":failure"].concat();
+    let key = failure_key(key);
     let [record] = keys.read(&[], [&[b"get", &key]])?;
     Ok(own_record(&record, &key, FAILURE_MARK)?.and_then(|record| {
         let (line, output) = record.split_at(memchr::memchr(b'\n', record)?);
@@ -86,7 +90,7 @@ pub(super) fn store_failure(keys: &mut Keys, key: &[u8], command: u128, status: 
     let line = format!("{FAILURE_MARK}{} command {command:032x} status {status}\n", unique_id());
     let output = if output.len() <= FAILURE_OUTPUT_BYTES { output } else { &[] };
     let record = [line.as_bytes(), output].concat();
-    keys.set_strings(&[(&[key, b":failure"].concat(), &record)], Some(FAILURE_LIFETIME))
+    keys.set_strings(&[(&failure_key(key), &record)], Some(FAILURE_LIFETIME))
 }
 
 /// What follows `mark` in a value. A value without it is somebody else's, and must not be overwritten.

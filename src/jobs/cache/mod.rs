@@ -72,14 +72,17 @@ impl Cache<'_> {
             }
             return Ok(Answer { output: entry.output, source: Source::Stored });
         }
-        let failed_run = entry::read_failure(keys, self.key)?.map(|failure| failure.run);
-        let arrival = Arrival { time: now, failed_run };
+        let arrival = self.arrival(keys, now)?;
         let turn =
             wait_for_lease(keys, &[self.lease_key()], "cache", None, |keys| self.try_turn(keys, &arrival));
         match turn?.ok_or_else(super::keys::unexpected)? {
             Turn::Needless(answer) => Ok(answer),
             Turn::Mine(lease) => self.fill(keys, *lease, &arrival, self.prints),
         }
+    }
+
+    fn arrival(&self, keys: &mut Keys, time: Millis) -> Result<Arrival> {
+        Ok(Arrival { time, failed_run: entry::read_failure(keys, self.key)?.map(|failure| failure.run) })
     }
 
     fn lease_key(&self) -> Vec<u8> {
@@ -144,8 +147,7 @@ impl Cache<'_> {
     fn refresh_in_background(&self, keys: &Keys, now: Millis) {
         let refresh = || {
             let keys = &mut keys.reconnect()?;
-            let failed_run = entry::read_failure(keys, self.key)?.map(|failure| failure.run);
-            let arrival = Arrival { time: now, failed_run };
+            let arrival = self.arrival(keys, now)?;
             match self.try_turn(keys, &arrival)? {
                 Some(Turn::Mine(lease)) => self.fill(keys, *lease, &arrival, false).map(drop),
                 _ => Ok(()),

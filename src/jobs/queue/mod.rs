@@ -94,7 +94,7 @@ impl<'a> Queue<'a> {
         [self.name, &self.priorities, &self.delayed, &self.taken]
     }
 
-    /// Adds the commands that `push`, which is LPUSH or RPUSH, items to the list of their priority.
+    /// Adds the commands that put items in the list of their priority. `push` is LPUSH or RPUSH.
     fn push(&self, commands: &mut Commands, push: &[u8], priority: i32, items: &[&[u8]]) {
         commands.add(&[&[push, &self.list(priority)], items].concat());
         if priority != 0 {

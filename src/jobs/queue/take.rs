@@ -105,8 +105,8 @@ impl Queue<'_> {
         let (now, was_running, left) =
             (to_millis(&time)?, is_running == Reply::Int(1), left.as_int().unwrap_or(0));
         let is_due = matches!(due, Reply::Double(due) if due <= now as f64);
-        // On a file the kernel says whether a worker lives. An item taken before there was a set
-        // of running ones has only its key to say so.
+        // On a file the kernel says whether a worker lives. An older rkv does not list its items as
+        // running, so for those only the lease's key can say so.
         let Some(lease) = lease.filter(|_| left <= 0 || was_running && keys.path.is_some()) else {
             if is_due {
                 let later = (now + if left > 0 { left } else { REPRIEVE }).to_string();

@@ -192,7 +192,7 @@ impl Guard<'_> {
                 Ok(Some(Order::Pass(signal))) if self.status.is_none() => process::send(self.program, signal),
                 Ok(Some(Order::Pass(_))) => {}
                 Ok(Some(Order::Stop(signal))) => self.stop(signal, self.limits.grace),
-                Ok(Some(Order::StopUnprompted)) => {
+                Ok(Some(Order::StopWithoutSignal)) => {
                     self.owes_sigterm = true;
                     self.kill_within(self.limits.grace);
                 }

@@ -6,7 +6,6 @@ use std::time::Duration;
 use crate::error::{Error, Result};
 use crate::jobs::Keys;
 use crate::jobs::lease::id_of;
-use crate::jobs::lock::LOOK_INTERVAL;
 use crate::jobs::wait::{Try, Wait};
 use crate::sys::process_tree::ancestors_names;
 use crate::text::quote::printable;
@@ -15,6 +14,8 @@ use crate::text::quote::printable;
 pub(super) const LEASES_VARIABLE: &str = "RKV_LEASES";
 /// It leaves out "rkv", so that `killall rkv` spares a guard.
 const GUARD_PREFIX: &str = "guard-";
+/// Nobody wakes the line when a holder dies along with its guard, so the first in it looks this often.
+const LOOK_INTERVAL: Duration = Duration::from_millis(100);
 
 /// The names of the guards of the runs that this process is part of.
 static GUARDS: LazyLock<Vec<String>> = LazyLock::new(|| {

@@ -19,11 +19,11 @@ pub(super) enum Order {
     Pass(i32),
     /// Stop the run with this signal.
     Stop(i32),
-    /// The terminal has sent the job this signal. A program such as an editor may carry on, so
+    /// The terminal has sent the whole job a signal. A program such as an editor may carry on, so
     /// stop the rest of the run only once it has ended.
     StopAfterProgram,
     /// As `Stop`, for a signal that the terminal has sent already.
-    StopUnprompted,
+    StopWithoutSignal,
     /// The lease now lasts until this long after the run's start.
     Renewed(Duration),
     LeaseLost,

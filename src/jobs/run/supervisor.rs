@@ -103,7 +103,7 @@ impl Supervisor {
         while let Some(Arrival { signal, is_from_keyboard, .. }) = self.inbox.take() {
             let order = match is_from_keyboard && keyboard_reaches_all {
                 _ if !asks_to_stop(signal) => Order::Pass(signal),
-                true if self.is_worker => Order::StopUnprompted,
+                true if self.is_worker => Order::StopWithoutSignal,
                 true => Order::StopAfterProgram,
                 false => Order::Stop(signal),
             };

@@ -75,6 +75,7 @@ impl Worker<'_> {
             let pause = FIRST_PAUSE * (1 << job.failures.min(MOST_DOUBLINGS));
             Fate::Retry { note: format!("status {status}"), pause }
         } else {
+            // The time is filled in when the fate is recorded.
             Fate::Failed(Failure { attempts: job.failures + 1, status, time: 0, stderr })
         };
         (fate, Some(status))
