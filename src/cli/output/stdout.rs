@@ -56,6 +56,10 @@ impl Stdout {
         self.buffer.clear();
         written
     }
+
+    pub fn own_error(error: impl Into<io::Error>) -> Error {
+        error.into().downcast().unwrap_or_else(Error::unusable)
+    }
 }
 
 fn write_all(mut bytes: &[u8]) -> Result {
@@ -83,12 +87,6 @@ impl io::Write for Stdout {
     /// Libraries flush when they finish, which is more often than is needed.
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
-    }
-}
-
-impl Stdout {
-    pub fn own_error(error: impl Into<io::Error>) -> Error {
-        error.into().downcast().unwrap_or_else(Error::unusable)
     }
 }
 

@@ -10,7 +10,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::assistant::Assistant;
 use super::history::{SavedHistory, Secrets};
-use super::session::{Session, is_comment, is_known};
+use super::session::{Session, is_blank_or_comment, is_known};
 use crate::cli::completion::names::Source;
 use crate::cli::hints::without_prompt;
 use crate::cli::output::{print_text, screen};
@@ -92,7 +92,7 @@ fn lines_of<'t>(text: &'t str, session: &mut Session) -> Vec<&'t str> {
     let bare = |line: &'t str| &line[line.len() - without_prompt(line.as_bytes()).len()..];
     let lines: Vec<&str> = text.split(['\r', '\n']).map(bare).collect();
     if lines.len() > 1
-        && lines.iter().any(|line| !is_comment(line.as_bytes()) && split(line.as_bytes()).is_err())
+        && lines.iter().any(|line| !is_blank_or_comment(line.as_bytes()) && split(line.as_bytes()).is_err())
     {
         // The lines of a pasted value must not run as commands.
         session.fail(r#"nothing was run: a quote is not closed; write a line break as "\n""#);

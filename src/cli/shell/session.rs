@@ -73,7 +73,7 @@ impl<'a> Session<'a> {
     pub fn line(&mut self, line: &[u8]) -> Result<ControlFlow<()>> {
         self.lines += 1;
         let line = hints::without_prompt(line);
-        if is_comment(line) {
+        if is_blank_or_comment(line) {
             return Ok(ControlFlow::Continue(()));
         }
         signals::defer();
@@ -181,8 +181,7 @@ impl<'a> Session<'a> {
     }
 }
 
-/// Or blank.
-pub fn is_comment(line: &[u8]) -> bool {
+pub fn is_blank_or_comment(line: &[u8]) -> bool {
     matches!(line.trim_ascii_start(), [] | [b'#', ..])
 }
 

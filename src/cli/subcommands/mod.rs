@@ -4,6 +4,27 @@
 //! its help, and its positional argument called `file` is the one that `-f` fills. To add one,
 //! declare its module and name it in a section below.
 
+/// Declares a section: an enum of subcommands for clap, whose `run` runs the one that was chosen.
+/// It stands above the modules so that `jobs` can use it too.
+macro_rules! section {
+    ($section:ident { $($(#[$setting:meta])* $name:ident($args:ty),)* }) => {
+        #[derive(Debug, clap::Subcommand)]
+        // Defining every subcommand's options would take a third of a quick one's time.
+        #[command(defer = true)]
+        pub enum $section {
+            $($(#[$setting])* $name($args),)*
+        }
+
+        impl $section {
+            pub fn run(self, options: &Options) -> Result<Status> {
+                match self {
+                    $(Self::$name(args) => args.run(options),)*
+                }
+            }
+        }
+    };
+}
+
 mod backup;
 mod check;
 mod compact;
@@ -23,26 +44,6 @@ use super::catalog::Section;
 use super::options::Options;
 use super::status::Status;
 use crate::error::Result;
-
-/// Declares a section: an enum of subcommands for clap, whose `run` runs the one that was chosen.
-macro_rules! section {
-    ($section:ident { $($(#[$setting:meta])* $name:ident($args:ty),)* }) => {
-        #[derive(Debug, clap::Subcommand)]
-        // Defining every subcommand's options would take a third of a quick one's time.
-        #[command(defer = true)]
-        pub enum $section {
-            $($(#[$setting])* $name($args),)*
-        }
-
-        impl $section {
-            pub fn run(self, options: &Options) -> Result<Status> {
-                match self {
-                    $(Self::$name(args) => args.run(options),)*
-                }
-            }
-        }
-    };
-}
 
 section!(Change {
     Script(script::Args),

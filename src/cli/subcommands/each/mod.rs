@@ -95,6 +95,7 @@ impl Args {
             return Err(Error::usage("--quoting goes with --from csv or --from tsv"));
         }
         let mut target = options.target(file)?;
+        // A FILE that cannot be used should fail now, not after waiting for stdin.
         target.call(&[b"ping"])?;
         let (file, mode) = (file.clone(), self.mode);
         mode.run(&file, &mut *target, &mut printer, move |take: &mut Take| self.feed(template, take))

@@ -16,9 +16,7 @@ use crate::cli::options::Options;
 use crate::cli::status::Status;
 use crate::error::Result;
 
-#[derive(Debug, clap::Subcommand)]
-#[command(defer = true)]
-pub enum Job {
+section!(Job {
     Lock(lock::Args),
     Cache(cache::Args),
     Enqueue(enqueue::Args),
@@ -26,18 +24,4 @@ pub enum Job {
     Queue(queue::Args),
     Limit(limit::Args),
     Env(env::Args),
-}
-
-impl Job {
-    pub fn run(self, options: &Options) -> Result<Status> {
-        match self {
-            Self::Lock(args) => args.run(options),
-            Self::Cache(args) => args.run(options),
-            Self::Enqueue(args) => args.run(options),
-            Self::Work(args) => args.run(options),
-            Self::Queue(args) => args.run(options),
-            Self::Limit(args) => args.run(options),
-            Self::Env(args) => args.run(options),
-        }
-    }
-}
+});
