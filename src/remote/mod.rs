@@ -4,7 +4,7 @@
 //! transactions. All of them pass through `exchange`, which follows redirects and retries. No
 //! write is sent twice unless the server has said that it did not run it.
 //!
-//! No command is picked out by its name here: what a server needs is declared with the command.
+//! A user's command is never recognised by its name: what a server needs is declared with the command.
 
 mod address;
 mod blocking;
