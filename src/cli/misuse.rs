@@ -9,12 +9,12 @@ use super::hints;
 use super::status::Status;
 use crate::commands;
 use crate::error::{Error, Result};
-use crate::remote::{is_server, redacted};
+use crate::remote::{is_server, redacted_argument};
 use crate::text::quote::{printable, shell_word};
 
 /// A command line as it could be typed again.
 pub fn retyped<'a>(words: impl IntoIterator<Item = &'a OsStr>) -> String {
-    let shown = |word: &OsStr| shell_word(&redacted(&printable(word.as_encoded_bytes())));
+    let shown = |word: &OsStr| shell_word(&redacted_argument(&printable(word.as_encoded_bytes())));
     words.into_iter().fold("rkv".to_owned(), |line, word| line + " " + &shown(word))
 }
 
@@ -29,7 +29,7 @@ pub fn refuse<P: Parser>(argv: &[OsString]) -> Result<Status> {
 
 fn without_password(word: &OsString) -> OsString {
     let text = word.to_string_lossy();
-    Some(redacted(&text)).filter(|shown| *shown != text).map_or_else(|| word.clone(), OsString::from)
+    Some(redacted_argument(&text)).filter(|shown| *shown != text).map_or_else(|| word.clone(), OsString::from)
 }
 
 /// `words`, which end `argv`, start with something that is no command.
@@ -37,7 +37,7 @@ pub fn unknown_command(catalog: &Catalog, argv: &[OsString], words: &[OsString])
     let [first, rest @ ..] = words else {
         return Error::usage("COMMAND is missing; see `rkv --help`");
     };
-    let (name, shown) = (first.as_encoded_bytes(), printable(first.as_encoded_bytes()));
+    let (name, shown) = (first.as_encoded_bytes(), redacted_argument(&printable(first.as_encoded_bytes())));
     let is_lacking = hints::instead_of(name).is_some() && !std::path::Path::new(first).exists();
     if let [second, args @ ..] = rest
         && (commands::find(second.as_encoded_bytes()).is_some() || catalog.find(second).is_some())

@@ -33,6 +33,6 @@ mod walk;
 mod watch;
 
 pub use address::{database_in, is_server};
-pub use password::redacted;
+pub use password::{redacted, redacted_argument};
 pub use slots::slot_of;
 pub use target::ServerTarget;

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::address::is_server;
+
 const HIDDEN: &str = "***";
 
 /// `text` with the password of every server's URL in it hidden, however malformed the URL.
@@ -31,6 +33,15 @@ pub fn redacted(text: &str) -> String {
         }
     }
     shown + rest
+}
+
+/// [`redacted`] for one argument. If that is a URL, it goes on past any spaces.
+pub fn redacted_argument(argument: &str) -> String {
+    if !is_server(argument.as_ref()) {
+        return redacted(argument);
+    }
+    let unbroken = argument.replace(char::is_whitespace, "%20");
+    Some(redacted(&unbroken)).filter(|shown| *shown != unbroken).unwrap_or_else(|| argument.to_owned())
 }
 
 /// Where the password is in what follows `://`. People leave `@`, `/` and spaces unescaped in it.
@@ -63,7 +74,7 @@ pub(super) fn hide_from_other_users() -> Option<()> {
     let memory = std::fs::OpenOptions::new().write(true).open("/proc/self/mem").ok()?;
     for argument in std::fs::read("/proc/self/cmdline").ok()?.split(|byte| *byte == 0) {
         if let Ok(text) = str::from_utf8(argument)
-            && let shown = redacted(text)
+            && let shown = redacted_argument(text)
             && shown != text
         {
             let mut shown = shown.into_bytes();
@@ -97,6 +108,19 @@ mod tests {
             ("valkey://:pw@host", "valkey://:***@host"),
         ] {
             assert_eq!(redacted(text), shown);
+        }
+    }
+
+    #[test]
+    fn a_space_does_not_end_a_url_that_is_a_whole_argument() {
+        for (argument, shown) in [
+            ("redis://me:123 abc@host", "redis://me:***@host"),
+            ("redis://two words@host", "redis://***@host"),
+            ("redis+unix:///s?pass=a b", "redis+unix:///s?pass=***"),
+            ("redis+unix:///my folder/s", "redis+unix:///my folder/s"),
+            ("ping redis://host:6379 a@b", "ping redis://host:6379 a@b"),
+        ] {
+            assert_eq!(redacted_argument(argument), shown);
         }
     }
 

@@ -8,6 +8,11 @@ pub fn is_control(character: char) -> bool {
         || matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
 }
 
+/// Whether a shell variable or an editor would keep these bytes as they are.
+pub fn is_text(bytes: &[u8]) -> bool {
+    memchr::memchr(0, bytes).is_none() && str::from_utf8(bytes).is_ok()
+}
+
 fn push_escaped(text: &mut String, bytes: &[u8], in_quotes: bool) {
     let push_hex = |text: &mut String, bytes: &[u8]| {
         for byte in bytes {

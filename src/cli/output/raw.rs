@@ -5,7 +5,7 @@ use super::stdout::Stdout;
 use super::values::Digits;
 use crate::error::Result;
 use crate::reply::{Token, Tokens};
-use crate::text::quote::quoted;
+use crate::text::quote::{is_text, quoted};
 
 #[inline]
 pub fn print(tokens: &mut Tokens, out: &mut Stdout, format: Format, in_script: bool) -> Result {
@@ -54,8 +54,4 @@ fn could_be_misread(token: Token) -> bool {
         Token::Json(text) => has_line_break(text),
         _ => false,
     }
-}
-
-fn is_text(value: &[u8]) -> bool {
-    memchr::memchr(0, value).is_none() && str::from_utf8(value).is_ok()
 }

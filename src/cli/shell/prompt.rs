@@ -15,7 +15,7 @@ use crate::cli::completion::names::Source;
 use crate::cli::hints::without_prompt;
 use crate::cli::output::{print_text, screen};
 use crate::error::{Error, Result};
-use crate::remote::{is_server, redacted};
+use crate::remote::{is_server, redacted_argument};
 use crate::text::quote::{printable, split};
 
 const HISTORY_LINES: usize = 5000;
@@ -105,7 +105,7 @@ fn prompt(session: &Session) -> String {
     let mut name = match is_server(&session.file) {
         true => {
             // Just the host, or the socket's name.
-            let url = redacted(&session.file.to_string_lossy());
+            let url = redacted_argument(&session.file.to_string_lossy());
             let place = url.split("://").last().and_then(|rest| rest.rsplit('@').next()?.split('?').next());
             let place = place.unwrap_or_default();
             let name =

@@ -8,7 +8,7 @@ use crate::jobs::keys::Commands;
 use crate::limits::VALUE_BYTES;
 use crate::reply::Reply;
 use crate::store::Kind;
-use crate::text::quote::printable;
+use crate::text::quote::{is_text, printable};
 use crate::types::json::{Indentation, Json};
 
 /// How a program's output becomes a value.
@@ -128,8 +128,4 @@ impl Original {
         }
         Ok(false)
     }
-}
-
-fn is_text(bytes: &[u8]) -> bool {
-    memchr::memchr(0, bytes).is_none() && str::from_utf8(bytes).is_ok()
 }
