@@ -1,6 +1,7 @@
 //! Documents in exports, RDB files and DUMP payloads.
 
 use predicates::str::contains;
+use rkv::codec::{Omissions, jsonl, rdb};
 
 use crate::support::server::Server;
 use crate::support::{DB, Sandbox, stdout};
@@ -81,6 +82,13 @@ fn a_document_past_the_limits_can_be_skipped() {
         skipping.write_stdin(file).assert().success().stderr(contains("skipped key \"doc\""));
         assert_eq!(sandbox.reply("keys *"), "next");
     }
+}
+
+#[test]
+fn a_skipped_document_counts_as_a_key_left_out() {
+    let (file, mut omissions) = (snapshot(3, nested(129, "").as_bytes()), Omissions::new(true));
+    rdb::read(&file[..], &mut jsonl::Writer::new().unwrap(), &mut omissions).unwrap();
+    assert_eq!(omissions.skipped_keys(), 1);
 }
 
 #[test]

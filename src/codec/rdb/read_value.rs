@@ -76,7 +76,9 @@ pub fn deliver(
         sink.part(part)
     });
     let remark = match supplied {
-        Err(Error::Usage(why)) if why == json_module::PAST_LIMITS => return omissions.unsupported(name, why),
+        Err(Error::Usage(why)) if why == json_module::PAST_LIMITS => {
+            return omissions.unsupported_key(name, why);
+        }
         other => other.map_err(|error| name.blame(error))?,
     };
     sink.end().map_err(|error| name.blame(error))?;

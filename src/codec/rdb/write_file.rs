@@ -37,7 +37,7 @@ impl FileWriter {
     ) -> Result {
         let plan = match Plan::choose(db, record, Version::REDIS_8_8)? {
             Ok(plan) => plan,
-            Err(why) => return omissions.unsupported(KeyName::of(db.selected(), key), why),
+            Err(why) => return omissions.unsupported_key(KeyName::of(db.selected(), key), why),
         };
         self.version = self.version.max(plan.version);
         let out = &mut self.out;
