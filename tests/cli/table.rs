@@ -26,3 +26,21 @@ fn every_command_is_described() {
         assert!(!command.syntax.is_empty() || command.accepts(0), "{}", command.name);
     }
 }
+
+#[test]
+fn a_name_that_spells_an_option_does_not_change_the_columns() {
+    for (line, expected) in [
+        ("xreadgroup group claim claim streams claim >", "stream id field value"),
+        ("xreadgroup group g ann claim 0 streams s >", "stream id field value | idle deliveries"),
+        ("xclaim s g justid 0 1-1", "id field value"),
+        ("xclaim s g ann 0 1-1 justid", "id"),
+        ("xautoclaim s g justid 0 0", "cursor id field value | deleted"),
+        ("xautoclaim s g ann 0 0 justid", "cursor id | deleted"),
+        ("zunion 2 a withscores", "member"),
+        ("zunion 2 a b withscores", "member score"),
+        ("zunion 9 a", "member"),
+    ] {
+        let words: Vec<_> = line.split(' ').map(str::as_bytes).collect();
+        assert_eq!((commands::find(words[0]).unwrap().columns)(&words[1..]), expected, "{line}");
+    }
+}

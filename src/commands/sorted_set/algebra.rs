@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use foldhash::HashMap;
 
-use super::{columns, reply_with_member, start_list};
+use super::{option_columns, reply_with_member, start_list};
 use crate::commands::common::cardinality_limit;
 use crate::commands::prelude::*;
 use crate::store::Kind;
@@ -54,6 +54,11 @@ pub const COMMANDS: &[Command] = &[
         .about("Count the members that are in all the sets, stopping at the limit.", "as ZINTER")
         .example("zadd mon 3 ana 1 li\nzadd tue 4 ana\nzintercard 2 mon tue"),
 ];
+
+fn columns(args: &[&[u8]]) -> &'static str {
+    let key_count = KeyArgs::Counted(0).positions(args).count();
+    option_columns(&args[1 + key_count..])
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Operation {

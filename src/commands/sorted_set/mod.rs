@@ -18,8 +18,8 @@ pub static GROUP: Group = Group {
     parts: &[members::COMMANDS, range::COMMANDS, pop::COMMANDS, algebra::COMMANDS],
 };
 
-fn columns(args: &[&[u8]]) -> &'static str {
-    if mentions(&args[2..], "withscores") { "member score" } else { "member" }
+fn option_columns(options: &[&[u8]]) -> &'static str {
+    if mentions(options, "withscores") { "member score" } else { "member" }
 }
 
 fn start_list(out: &mut Replies, len: u64, with_scores: bool) -> Result {

@@ -2,7 +2,7 @@
 
 use std::ops::{Bound, Range};
 
-use super::{columns, reply_with_members};
+use super::{option_columns, reply_with_members};
 use crate::commands::args::to_int;
 use crate::commands::common::index_range;
 use crate::commands::prelude::*;
@@ -82,6 +82,10 @@ pub const COMMANDS: &[Command] = &[
         .about("Remove the members that ZLEXCOUNT would count, and count them.", "O(M log N)")
         .example("zadd words 0 apple 0 fig 0 pear\nzremrangebylex words - '(f'"),
 ];
+
+fn columns(args: &[&[u8]]) -> &'static str {
+    option_columns(&args[3..])
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum By {

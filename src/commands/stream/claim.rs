@@ -11,14 +11,14 @@ pub const COMMANDS: &[Command] = &[
     Command::write("xclaim", -6, xclaim)
         .keys(KeyArgs::First)
         .takes(Taken::Strings)
-        .columns(|args| if mentions(args, "justid") { "id" } else { "id field value" })
+        .columns(|args| if mentions(&args[5..], "justid") { "id" } else { "id field value" })
         .syntax("key group consumer min-idle-time id [id ...] [IDLE milliseconds] [TIME unix-milliseconds] [RETRYCOUNT count] [FORCE] [JUSTID] [LASTID id]")
         .about("Hand a consumer those of these entries that have been pending at least min-idle-time milliseconds, and return them.", "O(log N) an id")
         .example("xadd orders 1-1 item tea\nxgroup create orders billing 0\nxreadgroup group billing ann streams orders >\nxclaim orders billing bob 0 1-1"),
     Command::write("xautoclaim", -6, xautoclaim)
         .keys(KeyArgs::First)
         .takes(Taken::Entries)
-        .columns(|args| if mentions(args, "justid") { "cursor id | deleted" } else { "cursor id field value | deleted" })
+        .columns(|args| if mentions(&args[5..], "justid") { "cursor id | deleted" } else { "cursor id field value | deleted" })
         .syntax("key group consumer min-idle-time start [COUNT count] [JUSTID]")
         .about("As XCLAIM, for up to count pending entries from start on, 100 by default. Returns where to go on from, the entries, and the ids of those that had been deleted.", "O(log N) an entry")
         .example("xadd orders * item tea\nxgroup create orders billing 0\nxreadgroup group billing ann streams orders >\nxautoclaim orders billing bob 0 0"),

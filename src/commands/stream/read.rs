@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use super::{arrive, count_or_all, find_group, no_key_or_group, reply_with_entries, reply_with_entry, to_id};
 use crate::commands::Wait;
-use crate::commands::args::mentions;
+use crate::commands::args::keyword;
+use crate::commands::on_server::stream_options;
 use crate::commands::prelude::*;
 use crate::store::Direction::Forward;
 use crate::store::Millis;
@@ -22,11 +23,16 @@ pub const COMMANDS: &[Command] = &[
         .keys(KeyArgs::Streams)
         .reply(ReplyForm::Streams)
         .takes(Taken::Entries)
-        .columns(|args| if mentions(args, "claim") { "stream id field value | idle deliveries" } else { "stream id field value" })
+        .columns(group_read_columns)
         .syntax("GROUP group consumer [COUNT count] [BLOCK milliseconds] [CLAIM min-idle-time] [NOACK] STREAMS key [key ...] id [id ...]")
         .about("With the id >, hand a consumer entries that its group has not delivered, which stay pending until XACK; CLAIM first takes over those pending that many milliseconds. With another id, return the consumer's own pending entries after it.", "O(log N) an entry")
         .example("xgroup create orders billing 0 mkstream\nxadd orders * item tea\nxreadgroup group billing ann count 1 streams orders >"),
 ];
+
+fn group_read_columns(args: &[&[u8]]) -> &'static str {
+    let claims = stream_options(args).any(|at| &keyword(args[at]) == "claim");
+    if claims { "stream id field value | idle deliveries" } else { "stream id field value" }
+}
 
 #[derive(Default)]
 struct Request<'a> {
