@@ -14,6 +14,7 @@ use crate::text::number::parse_int;
 const PACKED_BYTES: usize = 512;
 /// The size of the largest listpack that Redis keeps a list in.
 const LISTPACK_BYTES: usize = 8192;
+const EMPTY_LISTPACK_BYTES: usize = 7;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum End {
@@ -114,7 +115,7 @@ impl List {
         end.inward().window(0..self.len(), 0, count)
     }
 
-    /// Looks at up to `reach` elements from `end`, and returns where the first `wanted` copies
+    /// Looks at up to `reach` elements from one end, and returns where the first `wanted` copies
     /// of `element` are after passing over `skip` of them.
     pub fn find(&self, db: &mut Reader, element: &[u8], search: Search) -> Result<Vec<u64>> {
         let Search { from, reach, mut skip, wanted } = search;
@@ -134,7 +135,7 @@ impl List {
     }
 
     pub(super) fn encoding(&self, db: &mut Reader) -> Result<&'static str> {
-        let (mut size, mut cursor) = (7, self.rows.all());
+        let (mut size, mut cursor) = (EMPTY_LISTPACK_BYTES, self.rows.all());
         while let Some(row) = cursor.next(db)? {
             size += listpack_size(stored_element(row)?);
             if size > LISTPACK_BYTES {

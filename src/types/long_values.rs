@@ -10,6 +10,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
+use super::HUGE_BYTES;
 use super::chunks::{self, INLINE_BYTES};
 use crate::error::{Error, Result};
 use crate::store::{Cursor, Direction, Entry, Reader, Rows, Tree, WorkOrder, Writer};
@@ -17,9 +18,6 @@ use crate::store::{Cursor, Direction, Entry, Reader, Rows, Tree, WorkOrder, Writ
 /// Four chunks fill a node, as a string's do. Their keys are four bytes longer, because a busy
 /// queue goes on taking new numbers.
 const CHUNK_BYTES: u64 = chunks::CHUNK_BYTES - 4;
-
-/// A value this long would fill the write buffer with nodes that are never needed again.
-const HUGE_BYTES: u64 = 16 << 20;
 
 /// Where a long value is: in consecutive chunks, all full but the last.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -205,7 +203,7 @@ impl LongValues {
     }
 
     fn append(&mut self, db: &mut Writer, value: &[u8]) -> Result<Reference> {
-        if value.len() as u64 > HUGE_BYTES {
+        if value.len() > HUGE_BYTES {
             db.expect(WorkOrder::ByKey);
         }
         let first_chunk = match self.tree.len().checked_sub(1) {

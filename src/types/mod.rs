@@ -25,6 +25,9 @@ use crate::store::{Kind, Millis, Reader, Record, Writer};
 /// Redis packs a collection only while every element is this short.
 const PACKED_ELEMENT_BYTES: usize = 64;
 
+/// A value this long would fill the write buffer with nodes that are never needed again.
+const HUGE_BYTES: usize = 16 << 20;
+
 /// A value of one type, decoded from a key's record.
 pub trait Value: Sized {
     const KIND: Kind;

@@ -12,7 +12,7 @@ use crate::types::sorted_set::SortedSet;
 use crate::types::stream::Stream;
 use crate::types::string::Str;
 
-/// Decodes a value, and holds its indexes and chunks against its contents.
+/// Decodes a value, and checks its indexes and chunks against its contents.
 pub fn verify_value(db: &mut Reader, record: &Record<&[u8]>) -> Result {
     let now = db.now();
     let agrees = match record.kind {
@@ -21,8 +21,9 @@ pub fn verify_value(db: &mut Reader, record: &Record<&[u8]>) -> Result {
         Kind::Set => Set::from_record(record, now).map(|_| true)?,
         Kind::SortedSet => scores_agree(db, &SortedSet::from_record(record, now)?)?,
         Kind::Hash => {
-            Hash::from_record(record, now)?.verify_long_values(db)?;
-            deadlines_agree(db, record)?
+            let hash = Hash::from_record(record, now)?;
+            hash.verify_long_values(db)?;
+            deadlines_agree(db, &hash, record)?
         }
         Kind::Stream => Stream::from_record(record, now)?.verify_long_values(db).map(|_| true)?,
         Kind::Bloom => Bloom::from_record(record, now).map(|_| true)?,
@@ -40,8 +41,8 @@ fn scores_agree(db: &mut Reader, set: &SortedSet) -> Result<bool> {
     Ok(agrees)
 }
 
-fn deadlines_agree(db: &mut Reader, record: &Record<&[u8]>) -> Result<bool> {
-    let (mut fields, by_deadline) = (Hash::from_record(record, db.now())?.rows().all(), record.tree(1));
+fn deadlines_agree(db: &mut Reader, hash: &Hash, record: &Record<&[u8]>) -> Result<bool> {
+    let (mut fields, by_deadline) = (hash.rows().all(), record.tree(1));
     let mut indexed = 0;
     while let Some((name, stored)) = fields.next(db)? {
         if let Some(deadline) = Field::decode(stored)?.deadline.filter(|_| !record.trees.is_empty()) {

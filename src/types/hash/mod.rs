@@ -144,7 +144,9 @@ impl Hash {
                 entries.replace(at, name, &field.encode());
             }
             _ => {
-                found.into_iter().for_each(|at| entries.remove(at..at + 1));
+                if let Some(at) = found {
+                    entries.remove(at..at + 1);
+                }
                 let is_sooner = |stored: &[u8]| {
                     Field::decode(stored)
                         .is_ok_and(|other| other.deadline.is_some() && other.deadline < field.deadline)

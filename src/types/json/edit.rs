@@ -54,6 +54,7 @@ impl Edit<'_> {
 
     /// Whether it stays within `levels` levels, counted from the value that it changes.
     fn fits_in(&self, levels: usize) -> bool {
+        // A level takes two brackets, so short text need not be read.
         let fits =
             |text: &str, below| below + text.len() / 2 <= levels || below + scan::depth(text) <= levels;
         match self {
@@ -180,7 +181,8 @@ impl Document {
         let row = self.rows.child(db, spread, step)?.ok_or_else(malformed)?;
         if further.is_empty() && *edit == Edit::Remove {
             let removed = self.rows.remove(db, &mut spread, &row)?;
-            self.resize(0, removed + u64::from(spread.kind == Type::Object) + u64::from(spread.len > 0));
+            let (colon, comma) = (spread.kind == Type::Object, spread.len > 0);
+            self.resize(0, removed + u64::from(colon) + u64::from(comma));
         } else {
             let child = self.edited(db, &row.item, further, edit)?;
             if child != row.item {
@@ -193,14 +195,11 @@ impl Document {
     fn edit_rows(&mut self, db: &mut Writer, spread: &mut Spread, edit: &Edit) -> Result {
         let commas = |spread: &Spread| spread.len.saturating_sub(1);
         let (old_len, old_commas) = (spread.len, commas(spread));
-        // A container's first child has no comma.
+        // The added bytes count a comma for each child, but a container's first child has none.
+        let spare_comma = u64::from(old_len == 0);
         let removed = match edit {
-            Edit::Add(..) => {
-                self.rows.insert(db, spread, old_len, &edit.children()).map(|()| (old_len == 0).into())
-            }
-            Edit::Insert(at, _) => {
-                self.rows.insert(db, spread, *at, &edit.children()).map(|()| (old_len == 0).into())
-            }
+            Edit::Add(..) => self.rows.insert(db, spread, old_len, &edit.children()).map(|()| spare_comma),
+            Edit::Insert(at, _) => self.rows.insert(db, spread, *at, &edit.children()).map(|()| spare_comma),
             Edit::Append(string) => self.rows.append(db, spread, string).map(|()| 0),
             Edit::Keep(range) => {
                 let tail = self.rows.remove_elements(db, spread, range.end..old_len)?;

@@ -30,7 +30,7 @@ pub use text::{Json, quote};
 use self::item::{malformed, packed_child, put_varints, take_varint};
 use self::rows::{Row, Rows};
 use super::Value;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::store::{Kind, Millis, Reader, Record, Tree, Writer};
 
 /// The longest that a document's canonical text may be.
@@ -100,15 +100,10 @@ impl Document {
     }
 
     pub fn text_of<'i>(&self, db: &mut Reader, item: &'i Item) -> Result<Cow<'i, str>> {
-        if let Some(text) = item.packed() {
-            return Ok(text.into());
+        match item.packed() {
+            Some(text) => Ok(text.into()),
+            None => self.rows.text(db, item).map(Cow::Owned),
         }
-        let mut text = String::new();
-        self.stream(db, item, |part| {
-            text.push_str(part);
-            Ok(())
-        })?;
-        Ok(text.into())
     }
 
     /// Hands over an item's canonical text, a part at a time.
@@ -121,8 +116,8 @@ impl Document {
         let mut text = String::new();
         let streamed = self.stream(db, &self.root, |part| {
             text.push_str(part);
-            // Only an error ends the walk early.
-            if text.len() < len { Ok(()) } else { Err(crate::error::Error::PipeClosed) }
+            // Only an error ends the walk early. This one never reaches the caller.
+            if text.len() < len { Ok(()) } else { Err(Error::PipeClosed) }
         });
         if text.len() < len { streamed.map(|()| text) } else { Ok(text) }
     }

@@ -131,6 +131,15 @@ impl Rows {
         Ok(len as u64)
     }
 
+    pub fn text(&self, db: &mut Reader, item: &Item) -> Result<String> {
+        let mut text = String::new();
+        self.stream(db, item, |part| {
+            text.push_str(part);
+            Ok(())
+        })?;
+        Ok(text)
+    }
+
     /// The length of an item's text.
     pub fn size(&self, db: &mut Reader, item: &Item) -> Result<u64> {
         self.stream(db, item, |_| Ok(()))
@@ -167,7 +176,7 @@ impl Rows {
         take(close)
     }
 
-    /// Holds each name's row against its member, and counts the rows that `item` owns.
+    /// Checks each name's row against its member, and counts the rows that `item` owns.
     pub fn verify(&self, db: &mut Reader, item: &Item) -> Result<u64> {
         let &Item::Spread(spread) = item else {
             return Ok(0);
@@ -175,15 +184,8 @@ impl Rows {
         let positions = self.positions(db, spread)?;
         let (mut rows, prefix) = (self.tree.cursor(positions, Direction::Forward), spread.prefix());
         let mut count = rows.remaining();
-        if spread.kind == Type::String {
-            let mut text = String::new();
-            self.stream(db, item, |part| {
-                text.push_str(part);
-                Ok(())
-            })?;
-            if scan::len(&text) != spread.len {
-                return Err(malformed());
-            }
+        if spread.kind == Type::String && scan::len(&self.text(db, item)?) != spread.len {
+            return Err(malformed());
         }
         while spread.kind.is_container()
             && let Some(entry) = rows.next(db)?

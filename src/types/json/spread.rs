@@ -9,6 +9,7 @@ use super::rows::{LABELS_END, Row, Rows, label_in};
 use super::scan::{self, Child, Type};
 use crate::error::Result;
 use crate::store::{Direction, WorkOrder, Writer};
+use crate::types::HUGE_BYTES;
 
 /// Labels start in the middle of their range, to leave room at both ends.
 const FIRST_LABEL: u64 = LABELS_END / 2;
@@ -16,8 +17,6 @@ const FIRST_LABEL: u64 = LABELS_END / 2;
 const GAP: u64 = 1 << 26;
 /// Four chunks of a string fill a node.
 const CHUNK_BYTES: usize = 1000;
-/// A value this long would fill the write buffer with nodes that are never needed again.
-const HUGE_BYTES: usize = 16 << 20;
 
 /// Values that have been given a number, and whose rows are still to be written.
 type Waiting<'t> = VecDeque<(Spread, &'t str)>;
