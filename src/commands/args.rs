@@ -6,7 +6,7 @@ use arrayvec::ArrayString;
 
 use crate::error::{Error, Result};
 use crate::store::DbIndex;
-use crate::text::number::{parse_double, parse_int};
+use crate::text::number::{Extended, parse_double, parse_int};
 
 /// A word in lower case, to `match` on with `as_str()`. What cannot be a keyword is empty.
 pub type Keyword = ArrayString<24>;
@@ -23,6 +23,10 @@ pub fn to_int(word: &[u8]) -> Result<i64> {
 
 pub fn to_double(word: &[u8]) -> Result<f64> {
     parse_double(word).ok_or_else(|| Error::NOT_FLOAT.blamed_on_arguments())
+}
+
+pub fn to_extended(word: &[u8]) -> Result<Extended> {
+    Extended::parse(word).ok_or_else(|| Error::NOT_FLOAT.blamed_on_arguments())
 }
 
 /// Whether `word` is among `args`, in any letter case.

@@ -8,6 +8,7 @@ use crate::text::number::{Extended, parse_bound};
 
 /// A timeout in seconds, where 0 means none.
 pub fn wait(db: &Reader, timeout: &[u8]) -> Result<Wait> {
+    // Redis accepts what it can read as a long double, but a double is exact enough for the value.
     let seconds = Extended::parse(timeout).and(parse_bound(timeout));
     let millis =
         (seconds.ok_or(Error::argument("ERR timeout is not a float or out of range"))? * 1000.0).ceil();

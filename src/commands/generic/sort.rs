@@ -153,28 +153,28 @@ fn read_elements(
 ) -> Result<Vec<Vec<u8>>> {
     let window = |len| direction.window(0..len, skip, count);
     let mut elements = Vec::new();
-    let rows = match db.get(key)?.map(|record| record.kind) {
+    match db.get(key)?.map(|record| record.kind) {
         Some(Kind::SortedSet) => {
             let set = SortedSet::open_or_empty(db, key)?;
             let mut members = set.members(window(set.len()), direction);
             while let Some((member, _)) = members.next(db)? {
                 elements.push(member.to_vec());
             }
-            return Ok(elements);
         }
-        Some(Kind::Set) => Set::open_or_empty(db, key)?.rows().clone(),
+        Some(Kind::Set) => {
+            let set = Set::open_or_empty(db, key)?;
+            let mut members = set.rows().cursor(window(set.len()), direction);
+            while let Some((member, _)) = members.next(db)? {
+                elements.push(member.to_vec());
+            }
+        }
         _ => {
             let list = List::open_or_empty(db, key)?;
             let mut walk = list.elements(window(list.len()), direction);
             while let Some(element) = walk.next(db)? {
                 elements.push(element.into_owned());
             }
-            return Ok(elements);
         }
-    };
-    let mut members = rows.cursor(window(rows.len()), direction);
-    while let Some((member, _)) = members.next(db)? {
-        elements.push(member.to_vec());
     }
     Ok(elements)
 }

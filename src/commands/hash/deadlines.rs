@@ -7,7 +7,7 @@ use crate::error::shown;
 use crate::store::Millis;
 use crate::types::hash::{Field, Hash};
 
-/// Redis keeps a field's deadline in 46 bits.
+/// Redis's commands refuse a field's deadline that needs more than 46 bits.
 const LATEST: Millis = (1 << 46) - 1;
 
 const NO_FIELD: i64 = -2;

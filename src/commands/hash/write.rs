@@ -1,5 +1,6 @@
 //! Changing the fields of hashes.
 
+use crate::commands::args::to_extended;
 use crate::commands::common::remove_each;
 use crate::commands::prelude::*;
 use crate::text::number::{Extended, parse_int};
@@ -94,7 +95,7 @@ fn hincrby(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
 
 fn hincrbyfloat(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
     let (key, name) = (args.word()?, args.word()?);
-    let increment = Extended::parse(args.word()?).ok_or_else(|| Error::NOT_FLOAT.blamed_on_arguments())?;
+    let increment = to_extended(args.word()?)?;
     if !increment.is_finite() {
         return Err(Error::argument("ERR value is NaN or Infinity"));
     }

@@ -1,7 +1,7 @@
 //! Changing a document's arrays.
 
 use super::matches::Each;
-use super::{NO_ARRAY, integer, no_more, value};
+use super::{NO_ARRAY, integer, nearest, no_more, value};
 use crate::commands::prelude::*;
 use crate::types::json::{Edit, Json, MAX_BYTES, Match, Step, TOO_MUCH_WORK, Type};
 
@@ -42,11 +42,6 @@ pub const COMMANDS: &[Command] = &[
 fn arrays<'a>(args: &mut Args<'a>) -> Result<Each<'a>> {
     let (key, path) = (args.word()?, args.optional().unwrap_or(b"."));
     Ok(Each { key, path, wanted: |kind| kind == Type::Array, missing: NO_ARRAY })
-}
-
-/// The position among `len` elements that is nearest to `index`, which may count from the end.
-pub fn nearest(index: i64, len: u64) -> u64 {
-    if index < 0 { len.saturating_add_signed(index) } else { len.saturating_sub(1).min(index as u64) }
 }
 
 fn insert(db: &mut Writer, each: Each, index: Option<i64>, args: &mut Args, out: &mut Replies) -> Result {

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 
-use super::{NO_ARRAY, NO_KEY, NO_PATH, NOT_STRING, integer, key_and_path, no_more, open, operand};
+use super::{NO_ARRAY, NO_KEY, NO_PATH, NOT_STRING, integer, key_and_path, nearest, no_more, open, operand};
 use crate::commands::Verdict;
 use crate::commands::prelude::*;
 use crate::reply::Token;
@@ -152,7 +152,7 @@ fn arrindex(db: &mut Reader, args: &mut Args, out: &mut Replies) -> Result {
     let question = Question { wanted: Type::Array, no_match: Some(NO_PATH), other_type: NOT_ARRAY };
     question.ask_in(db, &document, path, out, |db, array, out| {
         let len = array.length();
-        let start = super::arrays::nearest(start, len);
+        let start = nearest(start, len);
         let stop = if stop <= 0 { len.saturating_add_signed(stop) } else { stop as u64 };
         let (mut index, mut found) = (start, None);
         document.each_child(db, array, start..stop, |db, _, element| {

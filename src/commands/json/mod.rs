@@ -56,6 +56,11 @@ fn integer(word: &[u8]) -> Result<i64> {
     parse_int(word).ok_or(Error::argument("Couldn't parse as integer"))
 }
 
+/// The position among `len` elements that is nearest to `index`, which may count from the end.
+fn nearest(index: i64, len: u64) -> u64 {
+    if index < 0 { len.saturating_add_signed(index) } else { len.saturating_sub(1).min(index as u64) }
+}
+
 /// The arguments of a command that takes `key [path]`.
 fn key_and_path<'a>(args: &mut Args<'a>) -> Result<(&'a [u8], &'a [u8])> {
     let (key, path) = (args.word()?, args.optional().unwrap_or(b"."));

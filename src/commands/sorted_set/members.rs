@@ -133,7 +133,7 @@ pub fn add(
     let (mut added, mut changed, mut last_score) = (0, 0, None);
     for &(mut score, member) in scored {
         let old = set.score(db, member)?;
-        if if old.is_some() { options.only_new } else { options.only_existing } {
+        if options.only_new && old.is_some() || options.only_existing && old.is_none() {
             continue;
         }
         if let Some(old) = old {

@@ -86,7 +86,7 @@ fn xackdel(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
     save_if_changed(db, key, &mut stream)
 }
 
-/// For commands that only remove: they have changed the stream if something in it is fewer.
+/// For commands that only remove: the stream has changed if it has fewer entries or pending entries.
 fn save_if_changed(db: &mut Writer, key: &[u8], stream: &mut Stream) -> Result {
     let stored = Stream::open_or_empty(db, key)?;
     let is_same = stored.len() == stream.len() && stored.ledger_len() == stream.ledger_len();

@@ -1,4 +1,4 @@
-//! Commands for the stream group.
+//! Commands for streams.
 
 mod add;
 mod claim;

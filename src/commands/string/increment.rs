@@ -1,5 +1,6 @@
 //! Strings as counters.
 
+use crate::commands::args::to_extended;
 use crate::commands::common::expiry::{Lifetime, LifetimeOption};
 use crate::commands::prelude::*;
 use crate::store::{Kind, Millis};
@@ -75,9 +76,7 @@ fn decrby(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
 fn incrbyfloat(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
     let key = args.word()?;
     let (old, deadline) = read_float(db, key)?;
-    let text = old
-        .finite_sum(Extended::parse(args.word()?).ok_or_else(|| Error::NOT_FLOAT.blamed_on_arguments())?)?
-        .to_string();
+    let text = old.finite_sum(to_extended(args.word()?)?)?.to_string();
     Str::set(db, key, text.as_bytes(), deadline)?;
     out.bulk(text)
 }

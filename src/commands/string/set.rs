@@ -157,16 +157,20 @@ fn set(db: &mut Writer, args: &mut Args, out: &mut Replies) -> Result {
     }
 }
 
+/// The options among all of SET's arguments, or none if they are malformed.
+fn options_of_set<'a>(args: &'a [&'a [u8]]) -> Options<'a> {
+    Options::parse(&mut Args::new("set", args.get(2..).unwrap_or_default())).unwrap_or_default()
+}
+
 /// With GET the reply is the old value, which NX alone never replaces.
 fn returns_replaced(args: &[&[u8]]) -> bool {
-    let options = Options::parse(&mut Args::new("set", args.get(2..).unwrap_or_default()));
-    options.is_ok_and(|options| options.returns_old && options.guard != Some(Guard::Missing))
+    let options = options_of_set(args);
+    options.returns_old && options.guard != Some(Guard::Missing)
 }
 
 /// With GET the reply is the old value, from which the conditions' outcome follows.
 fn set_has_stored(args: &[&[u8]], reply: Token) -> bool {
-    let options =
-        Options::parse(&mut Args::new("set", args.get(2..).unwrap_or_default())).unwrap_or_default();
+    let options = options_of_set(args);
     let old = if let Token::Bulk(old) = reply { Some(old) } else { None };
     if !options.returns_old {
         return reply != Token::Nil;
