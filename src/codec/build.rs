@@ -1,6 +1,6 @@
 //! Puts a value together from its parts. This is where input of every format is checked for sense.
 
-use super::model::{Part, Take};
+use super::model::{Part, SHOWN_BYTES, Take};
 use crate::error::{Error, Result};
 use crate::limits::VALUE_BYTES;
 use crate::store::{Kind, Millis, Record, Rows, Writer};
@@ -312,7 +312,7 @@ fn wrong_type() -> Error {
 }
 
 fn shown(name: &[u8]) -> String {
-    quoted(&name[..name.len().min(200)])
+    quoted(&name[..name.len().min(SHOWN_BYTES)])
 }
 
 fn once(is_new: bool, what: &str, name: &[u8]) -> Result {

@@ -66,13 +66,14 @@ pub trait Sink {
     fn end(&mut self) -> Result;
 }
 
+/// How much of a name a message shows.
+pub(super) const SHOWN_BYTES: usize = 200;
+
 /// A key as messages name it.
 #[derive(Debug, Clone, Copy)]
 pub struct KeyName<'a>(pub u64, pub &'a [u8]);
 
 impl<'a> KeyName<'a> {
-    const SHOWN_BYTES: usize = 200;
-
     pub fn of(db: DbIndex, key: &'a [u8]) -> Self {
         Self(db.number() as u64, key)
     }
@@ -89,7 +90,7 @@ impl<'a> KeyName<'a> {
 impl fmt::Display for KeyName<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self(db, key) = *self;
-        match key.split_at_checked(Self::SHOWN_BYTES) {
+        match key.split_at_checked(SHOWN_BYTES) {
             Some((start, [_, ..])) => write!(f, "key {}...", quoted(start))?,
             _ => write!(f, "key {}", quoted(key))?,
         }

@@ -16,7 +16,7 @@ pub trait Intake: Sink {
         true
     }
 
-    /// Takes word of a wanted key that rkv cannot hold.
+    /// Is told of a wanted key that rkv cannot hold.
     fn foreign(&mut self, key: ForeignKey, omissions: &mut Omissions) -> Result {
         omissions.unsupported_key(key.name, key.why)
     }

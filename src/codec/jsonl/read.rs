@@ -91,7 +91,7 @@ impl<R: BufRead> Lines<R> {
 
     fn all(&mut self, sink: &mut dyn Sink) -> Result {
         self.header()?;
-        let mut progress = Position::default();
+        let mut progress = Progress::default();
         loop {
             let text = self.next(LINE_BYTES)?;
             let line =
@@ -149,14 +149,14 @@ fn parse(text: &[u8]) -> Result<Line<'_>> {
 }
 
 #[derive(Default)]
-struct Position {
+struct Progress {
     keys: u64,
     lines: u64,
     /// The key whose last line said that more follows.
     open: Option<(DbIndex, Vec<u8>, Kind)>,
 }
 
-impl Position {
+impl Progress {
     fn take(&mut self, line: &Line, sink: &mut dyn Sink) -> Result {
         let head = line.head()?;
         match &self.open {

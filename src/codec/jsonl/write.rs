@@ -23,10 +23,12 @@ const ITEMS_PER_BREAK: u64 = 64;
 pub struct Writer {
     out: Spool,
     /// How far `out` holds whole keys, and how many lines that is.
-    settled: (u64, u64),
+    settled_bytes: u64,
+    settled_lines: u64,
     keys: u64,
-    /// Whether the latest key, and any whole key, is a JSON document.
+    /// Whether the latest key is a JSON document.
     is_json: bool,
+    /// Whether any finished key is one.
     has_json: bool,
     lines: u64,
     /// The line being made. Its first `shared` bytes start every line of this key.
@@ -62,18 +64,18 @@ impl Writer {
     pub fn new() -> Result<Self> {
         let mut out = Spool::default();
         out.push(header(FIRST_VERSION).as_bytes())?;
-        let (settled, (line, piece)) = ((out.len(), 0), Default::default());
         Ok(Self {
+            settled_bytes: out.len(),
+            settled_lines: 0,
             out,
-            settled,
             keys: 0,
             is_json: false,
             has_json: false,
             lines: 0,
-            line,
+            line: Vec::new(),
             shared: 0,
             state: State::Fresh,
-            piece,
+            piece: Vec::new(),
             zeros: 0,
         })
     }
@@ -89,8 +91,8 @@ impl Writer {
     }
 
     fn forget_unfinished_key(&mut self) {
-        self.out.truncate(self.settled.0);
-        self.lines = self.settled.1;
+        self.out.truncate(self.settled_bytes);
+        self.lines = self.settled_lines;
         self.line.clear();
         self.piece.clear();
         (self.state, self.zeros) = (State::Fresh, 0);
@@ -225,7 +227,7 @@ impl Sink for Writer {
         self.end_line("}\n")?;
         self.keys += 1;
         self.has_json |= self.is_json;
-        self.settled = (self.out.len(), self.lines);
+        (self.settled_bytes, self.settled_lines) = (self.out.len(), self.lines);
         Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! Reads lengths and strings. Memory is taken as bytes arrive, never on a length's word alone.
+//! Reads lengths and strings. Memory is taken as bytes arrive, never for a stated length alone.
 
 use std::io::BufRead;
 

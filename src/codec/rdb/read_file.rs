@@ -5,7 +5,7 @@ use std::io::BufRead;
 use super::input::Input;
 use super::read_value::{self, Content};
 use super::{Version, opcode};
-use crate::codec::model::{Head, KeyName, Take};
+use crate::codec::model::{Head, KeyName, SHOWN_BYTES, Take};
 use crate::codec::omissions::{ForeignKey, Intake, Omissions};
 use crate::error::{Error, Result};
 use crate::store::{DbIndex, Millis};
@@ -93,7 +93,7 @@ impl File<'_, '_> {
                 }
                 opcode::FUNCTIONS => {
                     let code = input.string(&mut self.key)?;
-                    let title = code[..code.len().min(200)].split(|&byte| byte == b'\n').next();
+                    let title = code[..code.len().min(SHOWN_BYTES)].split(|&byte| byte == b'\n').next();
                     let library = format!("function library {}", quoted(title.unwrap_or_default()));
                     self.omissions.unsupported(library, "rkv runs no functions")?;
                 }

@@ -103,7 +103,7 @@ fn entries(db: &mut Reader, stream: &Stream, out: &mut Output) -> Result {
     out.fill(blank, nodes)
 }
 
-/// Entries that share a listpack. They give their ids, and where they can their fields, by the first.
+/// Entries that share a listpack. Their ids are relative to the first, and those with its fields leave them out.
 struct Node {
     base: Id,
     fields: Vec<Vec<u8>>,
