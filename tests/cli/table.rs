@@ -39,6 +39,8 @@ fn a_name_that_spells_an_option_does_not_change_the_columns() {
         ("zunion 2 a withscores", "member"),
         ("zunion 2 a b withscores", "member score"),
         ("zunion 9 a", "member"),
+        ("hscan h 0 match novalues", "cursor field value"),
+        ("hscan h 0 count 5 novalues", "cursor field"),
     ] {
         let words: Vec<_> = line.split(' ').map(str::as_bytes).collect();
         assert_eq!((commands::find(words[0]).unwrap().columns)(&words[1..]), expected, "{line}");

@@ -24,6 +24,18 @@ fn every_type_but_filters_survives_rdb() {
     sandbox.rkv(&["check", "copy"]).assert().success();
 }
 
+/// Escaped as text, the longest entries would make a line that import refuses.
+#[test]
+fn a_huge_stream_entry_does_not_swell_in_an_export() {
+    let (sandbox, value) = (Sandbox::new(), "\u{1}".repeat(33 << 20));
+    let words = ["xadd", "s", "1-1", "a", &value, "b", &value];
+    let request = words.map(|word| format!("${}\r\n{word}\r\n", word.len())).concat();
+    sandbox.script(&[], format!("*7\r\n{request}")).success();
+    sandbox.shell("rkv export db.redb > saved && rkv import copy saved").success();
+    assert!(sandbox.path("saved").metadata().unwrap().len() < 100 << 20);
+    sandbox.shell("cmp <(rkv xrange db.redb s - +) <(rkv xrange copy s - +)").success();
+}
+
 #[test]
 fn small_collections_keep_their_order() {
     let sandbox = holding(&(sample::field_deadlines() + "hset h b 1 a 2\nsadd s b a"));

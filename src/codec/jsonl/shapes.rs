@@ -31,12 +31,31 @@ impl Serialize for Bytes<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match str::from_utf8(&self.0) {
             Ok(text) if text.len() <= TEXT_BYTES && !self.0.contains(&0) => serializer.serialize_str(text),
-            _ => {
-                let mut object = serializer.serialize_map(Some(1))?;
-                let encoded = Base64Display::new(&self.0, &BASE64_STANDARD);
-                object.serialize_entry("base64", &format_args!("{encoded}"))?;
-                object.end()
-            }
+            _ => Base64(&self.0).serialize(serializer),
+        }
+    }
+}
+
+struct Base64<'a>(&'a [u8]);
+
+impl Serialize for Base64<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut object = serializer.serialize_map(Some(1))?;
+        let encoded = Base64Display::new(self.0, &BASE64_STANDARD);
+        object.serialize_entry("base64", &format_args!("{encoded}"))?;
+        object.end()
+    }
+}
+
+/// The fields and values of a stream's entry. They share a line, so their lengths count together.
+pub struct EntryWords<'a>(pub &'a [&'a [u8]]);
+
+impl Serialize for EntryWords<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let words = self.0.iter().copied();
+        match words.clone().map(<[u8]>::len).sum::<usize>() <= TEXT_BYTES {
+            true => serializer.collect_seq(words.map(Bytes::of)),
+            false => serializer.collect_seq(words.map(Base64)),
         }
     }
 }

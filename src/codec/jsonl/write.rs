@@ -2,7 +2,6 @@
 //! collection changes few lines.
 
 use serde::Serialize;
-use smallvec::SmallVec;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::shapes::{self, Bytes, Double, Id};
@@ -194,10 +193,7 @@ impl Sink for Writer {
             Part::Field(name, field) | Part::LooseField(name, field) => {
                 self.item("fields", &shapes::Field(Bytes::of(name), Bytes::of(field.value), field.deadline))
             }
-            Part::Entry(id, words) => {
-                let words: SmallVec<_, 16> = words.iter().copied().map(Bytes::of).collect();
-                self.item("entries", &(Id(id), words.as_slice()))
-            }
+            Part::Entry(id, words) => self.item("entries", &(Id(id), shapes::EntryWords(words))),
             Part::Counters(counters) => {
                 let (last_id, max_deleted_id) = (Id(counters.last_id), Id(counters.max_deleted_id));
                 let entries_added = counters.entries_added;

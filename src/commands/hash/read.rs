@@ -1,6 +1,5 @@
 //! Reading hashes.
 
-use crate::commands::args::mentions;
 use crate::commands::common::random::Request;
 use crate::commands::common::scan::Scan;
 use crate::commands::prelude::*;
@@ -68,11 +67,17 @@ pub const COMMANDS: &[Command] = &[
         .example("hset coin heads 1\nhrandfield coin"),
     Command::read("hscan", -3, hscan)
         .keys(KeyArgs::First)
-        .columns(|args| if mentions(&args[2..], "novalues") { "cursor field" } else { "cursor field value" })
+        .columns(scan_columns)
         .syntax("key cursor [MATCH pattern] [COUNT count] [NOVALUES]")
         .about("List fields a few at a time, as SCAN lists keys.", "O(log N + count)")
         .example("hset user:1 name Li age 18\nhscan user:1 0 match 'n*'"),
 ];
+
+fn scan_columns(args: &[&[u8]]) -> &'static str {
+    let mut args = Args::new("hscan", &args[1..]);
+    let scan = Scan::start(&mut args).and_then(|mut scan| scan.read_options(&mut args).map(|()| scan));
+    if scan.is_ok_and(|scan| !scan.with_values) { "cursor field" } else { "cursor field value" }
+}
 
 /// For a reply that needs no more of a value than its length.
 fn with_field(db: &mut Reader, args: &mut Args, reply: impl FnOnce(Option<Stored>) -> Result) -> Result {
