@@ -96,13 +96,11 @@ impl Answered<'_> {
 pub(super) struct Delivery<'a> {
     pub out: &'a mut Replies,
     pub outcome: Outcome,
-    /// The error that stopped the run is reported by the caller, so it only keeps its position here.
-    is_next_error_reported: bool,
 }
 
 impl<'a> Delivery<'a> {
     pub fn new(out: &'a mut Replies, outcome: Outcome) -> Self {
-        Self { out, is_next_error_reported: outcome.stopped.is_some(), outcome }
+        Self { out, outcome }
     }
 
     pub fn reply(&mut self, request: &Request, reply: Value) -> Result {
@@ -118,9 +116,8 @@ impl<'a> Delivery<'a> {
     }
 
     pub fn error(&mut self, place: LineOrigin, error: &str) -> Result {
-        let is_reported = std::mem::take(&mut self.is_next_error_reported);
-        self.outcome.skipped += u64::from(!is_reported);
-        self.out.error(error, (!is_reported).then_some(place))
+        self.outcome.skipped += 1;
+        self.out.error(error, Some(place))
     }
 
     /// The outcome, given how writing the replies went.

@@ -55,6 +55,7 @@ fn a_run_time_error_says_what_was_applied() {
                 .and(contains("3 commands (lines 1, 3 to 4)"))
                 .and(contains("line 5: WRONGTYPE")),
         )
+        .stderr(contains("not an integer").count(1))
         .stderr(contains("nothing changed").not());
     script(&server.url(), &[], "get a\nincr a\n").code(2).stdout("").stderr(contains("nothing changed"));
 }

@@ -4,7 +4,7 @@ use super::format::Format;
 use super::report::{Sources, report};
 use super::stdout::{self, Stdout};
 use super::{human, json, raw, resp, table, tsv};
-use crate::engine::Outcome;
+use crate::engine::{Failure, Outcome};
 use crate::error::{Error, Result};
 use crate::reply::{Replies, Token};
 
@@ -30,18 +30,25 @@ impl Printer {
     /// Reports the failed commands on stderr, and prints and flushes every reply. `wrote` says
     /// whether losing them would hide a committed write.
     pub fn print(&mut self, replies: &Replies, wrote: bool) -> Result {
-        self.report_failures(replies).and_then(|()| self.print_all(replies)).map_err(|error| match error {
-            Error::Unusable(why) if wrote => {
-                Error::ReplyLost(format!("the write was committed, but its reply was lost: {why}"))
+        self.print_except(None, replies, wrote)
+    }
+
+    /// A server goes on past the error that `stopped` a run, so that is among the replies too. The caller reports it.
+    fn print_except(&mut self, stopped: Option<&Failure>, replies: &Replies, wrote: bool) -> Result {
+        self.report_failures(stopped, replies).and_then(|()| self.print_all(replies)).map_err(|error| {
+            match error {
+                Error::Unusable(why) if wrote => {
+                    Error::ReplyLost(format!("the write was committed, but its reply was lost: {why}"))
+                }
+                other => other,
             }
-            other => other,
         })
     }
 
     /// As [`Self::print`], for the replies of commands that ended with `outcome`. A reader that has
     /// gone is normally no fault, but it is one if the replies are the only copy of some data.
     pub fn deliver(&mut self, replies: &Replies, outcome: &Outcome) -> Result {
-        let printed = self.print(replies, outcome.wrote);
+        let printed = self.print_except(outcome.stopped.as_ref(), replies, outcome.wrote);
         let is_unread = printed == Err(Error::PipeClosed) || stdout::was_closed_at_start();
         if is_unread && outcome.took_data && self.format != Format::Quiet {
             let why =
@@ -51,12 +58,15 @@ impl Printer {
         printed
     }
 
-    fn report_failures(&self, replies: &Replies) -> Result {
+    fn report_failures(&self, mut stopped: Option<&Failure>, replies: &Replies) -> Result {
         let mut tokens = replies.tokens();
         while replies.may_hold_failures() && !tokens.is_done() {
             match tokens.next_token()? {
                 Token::Error(error, Some(place)) => {
-                    self.sources.report(place, &String::from_utf8_lossy(error));
+                    let error = String::from_utf8_lossy(error);
+                    if stopped.take_if(|it| it.place == place && it.error.starts_with(&*error)).is_none() {
+                        self.sources.report(place, &error);
+                    }
                 }
                 Token::Error(error, None) => report(String::from_utf8_lossy(error)),
                 _ => {}

@@ -83,9 +83,11 @@ fn reading<'k>(key: &'k [u8], type_name: &[u8]) -> Result<(&'static str, Vec<&'k
         Some(Kind::Hash) => ("hgetall", &[]),
         Some(Kind::Stream) => ("xrange", &["-", "+"]),
         Some(Kind::Json) => ("json.get", &[]),
-        Some(Kind::Bloom) | None => {
-            let (key, kind) = (printable(key), printable(type_name));
-            return Err(Error::usage(format_args!("{key} is of type {kind}, which has no value to print")));
+        kind @ (Some(Kind::Bloom) | None) => {
+            let kind =
+                kind.map_or_else(|| format!("of type {}", printable(type_name)), |_| "a Bloom filter".into());
+            let key = printable(key);
+            return Err(Error::usage(format_args!("{key} is {kind}, which has no value to print")));
         }
     };
     Ok((name, [key].into_iter().chain(rest.iter().map(|word| word.as_bytes())).collect()))

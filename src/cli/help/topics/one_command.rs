@@ -51,7 +51,7 @@ pub const OPTIONS: Topic = Topic {
 fn options(catalog: &Catalog) -> Document {
     Document::default()
         .text(
-            "rkv's own commands take these options too, except `-x`, `-X` and `--test`. With them, an option
+            "rkv's own commands take these options too, except `-x`, `-X`, `--test` and `-V`. With them, an option
             other than `-f` may also follow FILE, unless a template or a program does. A length of time is
             in seconds, or has a unit: `0.5`, `90s`, `10m`, `2h`.",
         )

@@ -40,9 +40,7 @@ pub fn conclude(ending: &Ending, program: &[OsString]) -> Status {
         }
         Ending::TimedOut => TIMED_OUT,
         Ending::LeaseLost => {
-            report(format_args!(
-                "the lease was lost while {name} ran, and another process may have taken it"
-            ));
+            report(format_args!("the lock was lost while {name} ran, and another process may have taken it"));
             LEASE_LOST
         }
         Ending::GuardKilled => {
