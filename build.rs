@@ -3,6 +3,9 @@
 //! Loading shared libraries is a third of a one-shot command's time. The usual `crt-static` flag
 //! would have to be in `.cargo/config.toml`, which `cargo install --git` does not read.
 //! `RKV_LINK=static` or `RKV_LINK=dynamic` decides it for any profile.
+//!
+//! Mapping the binary's own pages is another third, unless the code that runs lies together.
+//! So a static link also follows `src/hot_code.ld`.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -18,12 +21,15 @@ const ARCHIVES: [(&str, &[&str]); 7] = [
     ("util", &["libutil.a"]),
 ];
 
+const HOT_CODE: &str = "src/hot_code.ld";
+
 fn setting(name: &str) -> String {
     std::env::var(name).unwrap_or_default()
 }
 
 fn main() -> std::io::Result<()> {
     println!("cargo::rerun-if-env-changed=RKV_LINK");
+    println!("cargo::rerun-if-changed={HOT_CODE}");
     println!("cargo::rustc-check-cfg=cfg(static_glibc)");
     if let Some(reason) = why_unsupported() {
         println!(
@@ -39,6 +45,7 @@ fn main() -> std::io::Result<()> {
         println!("cargo::rustc-cfg=static_glibc");
     } else if wants_static() {
         link_statically()?;
+        gather_hot_code()?;
         println!("cargo::rustc-cfg=static_glibc");
     }
     Ok(())
@@ -81,6 +88,21 @@ fn link_statically() -> std::io::Result<()> {
         std::fs::write(folder.join(format!("lib{library}.so")), script)?;
     }
     for argument in [&format!("-L{}", folder.display()), "-static", "-no-pie"] {
+        println!("cargo::rustc-link-arg-bins={argument}");
+    }
+    Ok(())
+}
+
+/// Some linkers, such as mold, cannot read the script, so it is tried on an empty program first.
+fn gather_hot_code() -> std::io::Result<()> {
+    let argument = format!("-T{}/{HOT_CODE}", setting("CARGO_MANIFEST_DIR"));
+    let folder = PathBuf::from(std::env::var_os("OUT_DIR").unwrap_or_default());
+    std::fs::write(folder.join("empty.rs"), "fn main() {}")?;
+    let mut trial = Command::new(setting("RUSTC"));
+    trial.arg(folder.join("empty.rs")).arg("--out-dir").arg(&folder).arg(format!("-Clink-arg={argument}"));
+    trial.args(setting("CARGO_ENCODED_RUSTFLAGS").split_terminator('\x1f'));
+    trial.args(std::env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
+    if trial.output()?.status.success() {
         println!("cargo::rustc-link-arg-bins={argument}");
     }
     Ok(())
