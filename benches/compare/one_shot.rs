@@ -2,6 +2,7 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::FileExt;
+use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
@@ -48,10 +49,15 @@ fn fill(stage: &Stage) {
 }
 
 fn either(stage: &Stage, contender: usize, redis: &str, sql: &str) -> Command {
-    match Store::ALL.get(contender) {
+    let mut command = match Store::ALL.get(contender) {
         Some(&store) => stage.call(store, redis),
         None => stage.sql(JOURNALS[contender - Store::ALL.len()], sql),
+    };
+    if std::env::var_os(IS_TRACED).is_some() {
+        // This makes std fork, as a shell does. strace would stop posix_spawn's child at a hundred calls.
+        command.gid(rustix::process::getgid().as_raw());
     }
+    command
 }
 
 /// Writes until one more write would have the log folded into redb.

@@ -10,7 +10,7 @@ pub fn is_control(character: char) -> bool {
 
 /// Whether a shell variable or an editor would keep these bytes as they are.
 pub fn is_text(bytes: &[u8]) -> bool {
-    memchr::memchr(0, bytes).is_none() && str::from_utf8(bytes).is_ok()
+    !bytes.contains(&0) && str::from_utf8(bytes).is_ok()
 }
 
 fn push_escaped(text: &mut String, bytes: &[u8], in_quotes: bool) {
