@@ -45,14 +45,15 @@ mod stream;
 mod subcommands;
 
 use std::ffi::OsString;
-use std::process::ExitCode;
 
 pub use self::grammar::catalog;
 pub use self::status::Status;
 use crate::error::Error;
 use crate::sys::signals;
+use crate::sys::start::PANIC_STATUS;
 
-pub fn main() -> ExitCode {
+/// Returns the exit status.
+pub fn main() -> u8 {
     signals::install();
     panics::report_as_bugs();
     let argv: Vec<OsString> = std::env::args_os().collect();
@@ -61,7 +62,7 @@ pub fn main() -> ExitCode {
     if signals::resume() == Err(Error::Interrupted(libc::SIGINT)) {
         signals::die_by(libc::SIGINT);
     }
-    if panics::has_happened() { panics::STATUS } else { status }.into()
+    if panics::has_happened() { PANIC_STATUS } else { status }
 }
 
 /// Returns the exit status, unless the error is a signal, which ends rkv.

@@ -6,9 +6,6 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use super::output::report;
 use crate::store;
 
-/// The status with which Rust ends a program whose main thread panics.
-pub const STATUS: u8 = 101;
-
 static HAS_HAPPENED: AtomicBool = AtomicBool::new(false);
 
 /// From now on, reports a panic on any thread. It leaves alone those of redb on a damaged page,

@@ -7,4 +7,5 @@ pub mod process_tree;
 pub mod progress_bar;
 pub mod signal_inbox;
 pub mod signals;
+pub mod start;
 pub mod ticker;

@@ -70,6 +70,7 @@ pub(super) type Handler = extern "C" fn(i32, *mut libc::siginfo_t, *mut libc::c_
 #[derive(Clone, Copy)]
 pub(super) enum Action {
     Default,
+    Ignore,
     /// Runs the handler, and ends a wait in the kernel.
     Interrupt(Handler),
     /// Runs the handler, and lets the system call that it came in go on.
@@ -107,6 +108,7 @@ pub(super) fn set_unless_ignored(signal: i32, action: Action) {
 pub(super) fn set_action(signal: i32, action: Action) {
     let (handler, flags) = match action {
         Action::Default => (libc::SIG_DFL, 0),
+        Action::Ignore => (libc::SIG_IGN, 0),
         Action::Interrupt(handler) => (handler as libc::sighandler_t, libc::SA_SIGINFO),
         Action::Note(handler) => (handler as libc::sighandler_t, libc::SA_SIGINFO | libc::SA_RESTART),
     };

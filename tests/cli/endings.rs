@@ -110,3 +110,14 @@ fn a_panic_on_any_thread_is_reported_as_a_bug() {
         .code(1)
         .stderr(contains("a bug in rkv").and(contains("capacity overflow")).and(contains("damaged").not()));
 }
+
+#[test]
+fn the_database_never_takes_the_place_of_a_closed_stream() {
+    let script = r#"
+        rkv -q set db.redb k v
+        rkv lock db.redb name -- sh -c 'readlink /proc/$PPID/fd/[012] >&3' 3>seen <&- >&- 2>&-
+        cat seen
+        rkv script db.redb --stream -c 'set k w' -c 'incr k' <&- >&- 2>&-
+        rkv -q check db.redb && rkv get db.redb k"#;
+    Sandbox::new().shell(script).success().stdout("/dev/null\n/dev/null\n/dev/null\nw\n");
+}

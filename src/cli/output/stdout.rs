@@ -12,7 +12,7 @@ const BUFFER_BYTES: usize = 64 << 10;
 
 static WAS_CLOSED: AtomicBool = AtomicBool::new(false);
 
-/// Before `main`, Rust opens /dev/null in place of a closed stdout, and nothing can then tell that
+/// At the start, /dev/null is opened in place of a closed stdout, and nothing can then tell that
 /// from a /dev/null that was asked for. The loader runs this earlier still.
 #[used]
 #[allow(unsafe_code)]
