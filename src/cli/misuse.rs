@@ -6,6 +6,7 @@ use clap::Parser;
 
 use super::catalog::Catalog;
 use super::hints;
+use super::output::print_text;
 use super::status::Status;
 use crate::commands;
 use crate::error::{Error, Result};
@@ -23,8 +24,11 @@ pub fn retyped<'a>(words: impl IntoIterator<Item = &'a OsStr>) -> String {
 pub fn refuse<P: Parser>(argv: &[OsString]) -> Result<Status> {
     let refusal = P::try_parse_from(argv.iter().map(without_password)).err();
     let refusal = refusal.ok_or_else(|| Error::usage("a URL among the arguments is not valid"))?;
-    let _ = refusal.print();
-    Ok(if refusal.use_stderr() { Status::FAILED } else { Status::DONE })
+    if refusal.use_stderr() {
+        let _ = refusal.print();
+        return Ok(Status::FAILED);
+    }
+    print_text(&refusal.to_string()).map(|()| Status::DONE)
 }
 
 fn without_password(word: &OsString) -> OsString {

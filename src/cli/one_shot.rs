@@ -16,6 +16,7 @@ use crate::commands::{Command, Control, Handler};
 use crate::engine::{Batch, OnError};
 use crate::error::{Error, LineOrigin, Result};
 use crate::reply::{Replies, Token};
+use crate::sys::start;
 
 /// The options that only a single command takes.
 #[derive(Debug, Default, Args)]
@@ -69,6 +70,9 @@ impl<'a> OneShot<'a> {
     pub fn run(&self, options: &Options, own: &OneShotOptions) -> Result<Status> {
         if !self.command.accepts(self.args.len() + usize::from(own.last_from_stdin)) {
             return Err(self.explain(&Error::arity(self.command.name).to_string()));
+        }
+        if (own.last_from_stdin || own.tag.is_some()) && start::had_no_stdin() {
+            return Err(Error::usage("cannot read the value: stdin is closed"));
         }
         let mut printer = Printer::for_one_reply(options.format()?);
         let (batch, mut out) = (self.batch(own)?, Replies::default());

@@ -117,7 +117,23 @@ fn the_database_never_takes_the_place_of_a_closed_stream() {
         rkv -q set db.redb k v
         rkv lock db.redb name -- sh -c 'readlink /proc/$PPID/fd/[012] >&3' 3>seen <&- >&- 2>&-
         cat seen
-        rkv script db.redb --stream -c 'set k w' -c 'incr k' <&- >&- 2>&-
+        rkv script db.redb --stream -c 'set k w' -c 'incr k' <&- >&- 2>&- || echo $?
         rkv -q check db.redb && rkv get db.redb k"#;
-    Sandbox::new().shell(script).success().stdout("/dev/null\n/dev/null\n/dev/null\nw\n");
+    Sandbox::new().shell(script).success().stdout("/dev/null\n/dev/null\n/dev/null\n2\nw\n");
+}
+
+#[test]
+fn a_closed_stdin_is_not_an_empty_value() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .shell("rkv set db.redb k v; rkv -x set db.redb k <&-")
+        .code(2)
+        .stderr(contains("stdin is closed"));
+    assert_eq!(sandbox.reply("get k"), "v");
+    sandbox.shell("rkv -q -x set db.redb k </dev/null; rkv strlen db.redb k").success().stdout("0\n");
+}
+
+#[test]
+fn a_version_that_cannot_be_printed_is_a_failure() {
+    Sandbox::new().shell("rkv --version >/dev/full").code(3);
 }

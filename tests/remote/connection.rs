@@ -171,6 +171,13 @@ fn other_users_cannot_read_a_password_from_the_command_line() {
 }
 
 #[test]
+fn a_message_hides_the_password_of_a_url_with_spaces() {
+    let sandbox = crate::support::Sandbox::new();
+    let run = sandbox.rkv(&["script", "db.redb", "redis+unix:///no such?pass=two words"]).assert().failure();
+    run.stderr(contains("such?pass=***")).stderr(contains("two").count(0)).stderr(contains("words").count(0));
+}
+
+#[test]
 fn an_export_from_a_server_that_restarts_meanwhile_is_exit_3() {
     for (second_start, status) in [("$8\r\nrun_id:a\r\n", 0), ("$8\r\nrun_id:b\r\n", 3)] {
         let mut starts = ["$8\r\nrun_id:a\r\n", second_start].into_iter();

@@ -2,11 +2,12 @@
 
 use super::format::Format;
 use super::report::{Sources, report};
-use super::stdout::{self, Stdout};
+use super::stdout::Stdout;
 use super::{human, json, raw, resp, table, tsv};
 use crate::engine::{Failure, Outcome};
 use crate::error::{Error, Result};
 use crate::reply::{Replies, Token};
+use crate::sys::start;
 
 pub struct Printer {
     format: Format,
@@ -49,7 +50,7 @@ impl Printer {
     /// gone is normally no fault, but it is one if the replies are the only copy of some data.
     pub fn deliver(&mut self, replies: &Replies, outcome: &Outcome) -> Result {
         let printed = self.print_except(outcome.stopped.as_ref(), replies, outcome.wrote);
-        let is_unread = printed == Err(Error::PipeClosed) || stdout::was_closed_at_start();
+        let is_unread = printed == Err(Error::PipeClosed) || start::had_no_stdout();
         if is_unread && outcome.took_data && self.format != Format::Quiet {
             let why =
                 "data was taken from the database, but the reply that holds it was lost: stdout is closed";

@@ -6,13 +6,18 @@ use std::io::Write;
 use crate::cli::hints;
 use crate::codec::Omissions;
 use crate::error::{Error, LineOrigin, Result};
-use crate::remote::redacted;
+use crate::remote::{is_server, redacted, redacted_argument};
 use crate::text::quote::printable;
 
 /// Messages quote users' data, so control characters are escaped and URLs' passwords hidden.
 pub fn report(message: impl Display) {
-    let lines: Vec<String> =
-        redacted(&message.to_string()).split('\n').map(|line| printable(line.as_bytes())).collect();
+    let mut message = message.to_string();
+    // Only the command line says where a URL with a space in it ends.
+    for url in std::env::args_os().filter(|word| is_server(word)) {
+        let url = url.to_string_lossy();
+        message = message.replace(&*url, &redacted_argument(&url));
+    }
+    let lines: Vec<String> = redacted(&message).split('\n').map(|line| printable(line.as_bytes())).collect();
     // With stderr gone there is nobody left to tell.
     let _ = std::io::stderr().write_all(format!("rkv: {}\n", lines.join("\n     ")).as_bytes());
 }

@@ -1,7 +1,6 @@
 //! Buffered stdout whose errors are rkv's.
 
 use std::io;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use rustix::event::{PollFd, PollFlags, poll};
 use rustix::io::Errno;
@@ -9,27 +8,6 @@ use rustix::io::Errno;
 use crate::error::{Error, Result};
 
 const BUFFER_BYTES: usize = 64 << 10;
-
-static WAS_CLOSED: AtomicBool = AtomicBool::new(false);
-
-/// At the start, /dev/null is opened in place of a closed stdout, and nothing can then tell that
-/// from a /dev/null that was asked for. The loader runs this earlier still.
-#[used]
-#[allow(unsafe_code)]
-// SAFETY: the section holds functions that the loader calls, and this one needs nothing set up.
-#[cfg_attr(target_vendor = "apple", unsafe(link_section = "__DATA,__mod_init_func"))]
-#[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
-static LOOK_AT_STDOUT: extern "C" fn() = {
-    extern "C" fn look() {
-        WAS_CLOSED.store(rustix::io::fcntl_getfd(rustix::stdio::stdout()) == Err(Errno::BADF), Relaxed);
-    }
-    look
-};
-
-/// Whether rkv was started with no stdout, as by `>&-`.
-pub fn was_closed_at_start() -> bool {
-    WAS_CLOSED.load(Relaxed)
-}
 
 /// Unlike std's, it does not look for line ends. Nothing is written on drop: call `flush`.
 #[derive(Default)]
