@@ -23,10 +23,7 @@ pub fn redacted(text: &str) -> String {
             rest = &rest[secret.end..];
         }
         let url_end = rest.find(char::is_whitespace).unwrap_or(rest.len());
-        let url = rest[..url_end].to_ascii_lowercase();
-        let values =
-            ["?pass=", "&pass=", "?password=", "&password="].map(|name| Some(url.find(name)? + name.len()));
-        if let Some(value) = values.into_iter().flatten().min() {
+        if let Some(value) = password_among_options(&rest[..url_end]) {
             let closing = rest[value..url_end].trim_end_matches(['\'', '"']).len();
             shown.extend([&rest[..value], HIDDEN]);
             rest = &rest[value + closing..];
@@ -42,6 +39,14 @@ pub fn redacted_argument(argument: &str) -> String {
     }
     let unbroken = argument.replace(char::is_whitespace, "%20");
     Some(redacted(&unbroken)).filter(|shown| *shown != unbroken).unwrap_or_else(|| argument.to_owned())
+}
+
+/// Where the value of the first option starts that could be a password, however its name is spelt.
+fn password_among_options(url: &str) -> Option<usize> {
+    url.match_indices(['?', '&']).find_map(|(at, _)| {
+        let (name, value) = url[at + 1..].split_once('=')?;
+        (!matches!(name, "db" | "user")).then(|| url.len() - value.len())
+    })
 }
 
 /// Where the password is in what follows `://`. People leave `@`, `/` and spaces unescaped in it.
@@ -105,6 +110,8 @@ mod tests {
             ("redis://me:cut-off-pass", "redis://me:***"),
             ("'redis+unix:///s?db=1&pass=p&w' x", "'redis+unix:///s?db=1&pass=***' x"),
             ("redis+unix:///s,redis://:pw@host", "redis+unix:///s,redis://:***@host"),
+            ("redis+unix:///s?user=me&p%61ss=pw", "redis+unix:///s?user=me&p%61ss=***"),
+            ("redis+unix:///s?pwd=pw", "redis+unix:///s?pwd=***"),
             ("valkey://:pw@host", "valkey://:***@host"),
         ] {
             assert_eq!(redacted(text), shown);
@@ -130,6 +137,7 @@ mod tests {
             "redis://host:6379/0 a@b",
             "redis://[::1]:1 a@b",
             "redis+unix:///a@b:c",
+            "redis+unix:///s?db=1&user=me",
             "é:// ://",
             "https://host/@name",
         ] {
