@@ -43,10 +43,9 @@ pub fn redacted_argument(argument: &str) -> String {
 
 /// Where the value of the first option starts that could be a password, however its name is spelt.
 fn password_among_options(url: &str) -> Option<usize> {
-    url.match_indices(['?', '&']).find_map(|(at, _)| {
-        let (name, value) = url[at + 1..].split_once('=')?;
-        (!matches!(name, "db" | "user")).then(|| url.len() - value.len())
-    })
+    let mut options = url.match_indices(['?', '&']).map(|(at, _)| &url[at + 1..]);
+    let suspect = options.find(|option| !option.starts_with("db=") && !option.starts_with("user="))?;
+    suspect.split_once('=').map(|(_, value)| url.len() - value.len())
 }
 
 /// Where the password is in what follows `://`. People leave `@`, `/` and spaces unescaped in it.

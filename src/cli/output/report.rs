@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::Write;
+use std::sync::LazyLock;
 
 use crate::cli::hints;
 use crate::codec::Omissions;
@@ -9,14 +10,15 @@ use crate::error::{Error, LineOrigin, Result};
 use crate::remote::{is_server, redacted, redacted_argument};
 use crate::text::quote::printable;
 
+/// Only the command line says where a URL with a space in it ends.
+static URLS_GIVEN: LazyLock<Vec<String>> = LazyLock::new(|| {
+    std::env::args_os().filter(|word| is_server(word)).map(|url| url.to_string_lossy().into_owned()).collect()
+});
+
 /// Messages quote users' data, so control characters are escaped and URLs' passwords hidden.
 pub fn report(message: impl Display) {
-    let mut message = message.to_string();
-    // Only the command line says where a URL with a space in it ends.
-    for url in std::env::args_os().filter(|word| is_server(word)) {
-        let url = url.to_string_lossy();
-        message = message.replace(&*url, &redacted_argument(&url));
-    }
+    let hide = |message: String, url: &String| message.replace(url, &redacted_argument(url));
+    let message = URLS_GIVEN.iter().fold(message.to_string(), hide);
     let lines: Vec<String> = redacted(&message).split('\n').map(|line| printable(line.as_bytes())).collect();
     // With stderr gone there is nobody left to tell.
     let _ = std::io::stderr().write_all(format!("rkv: {}\n", lines.join("\n     ")).as_bytes());
